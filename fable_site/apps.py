@@ -1,0 +1,8 @@
+from django.apps import AppConfig
+
+
+class SiteConfig(AppConfig):
+    name = "fable_site"
+
+    def ready(self) -> None:
+        from fable_site import celery  # noqa: F401

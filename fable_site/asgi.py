@@ -1,0 +1,34 @@
+"""Sockets go to Channels. Pages and the API are plain Django on a pool of threads, which costs far less per request."""
+
+import os
+from typing import Any
+
+from a2wsgi import WSGIMiddleware
+from channels.routing import ProtocolTypeRouter, URLRouter
+from django.core.wsgi import get_wsgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "fable_site.settings")
+django_application: Any = get_wsgi_application()
+
+from agents.live import consumers  # noqa: E402
+from agents.live.hub import hub  # noqa: E402
+from fable_site.sockets import Credentials  # noqa: E402
+
+REQUEST_THREADS = 12
+
+
+async def lifespan(scope: dict[str, Any], receive: Any, send: Any) -> None:
+    await receive()
+    hub.start()
+    await send({"type": "lifespan.startup.complete"})
+    await receive()
+    await send({"type": "lifespan.shutdown.complete"})
+
+
+application = ProtocolTypeRouter(
+    {
+        "http": WSGIMiddleware(django_application, workers=REQUEST_THREADS),
+        "websocket": Credentials(URLRouter(consumers.urlpatterns)),
+        "lifespan": lifespan,
+    }
+)

@@ -1,0 +1,175 @@
+"""Settings, read from the environment. docs/settings.md describes each."""
+
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from fable_site import home
+from fable_site.accounts.settings import *  # noqa: F403
+from fable_site.accounts.settings import ACCOUNT_APPS, ACCOUNT_MIDDLEWARE
+
+env = environ.Env()
+PACKAGE = Path(__file__).resolve().parent
+
+FABLE_HOME = home.data_folder()
+FABLE_AGENTS = [entry.strip() for entry in env.list("FABLE_AGENTS", default=[]) if entry.strip()] or ["agents.examples"]
+FABLE_MODEL = env.str("FABLE_MODEL", "") or "claude-fable-5-2"
+FABLE_ROUTER_MODEL = env.str("FABLE_ROUTER_MODEL", "")
+FABLE_URL = env.str("FABLE_URL", "").rstrip("/")
+FABLE_LEASE_SECONDS = env.float("FABLE_LEASE_SECONDS", 15)
+FABLE_DATABASE_URL = env.str("FABLE_DATABASE_URL", "")
+FABLE_REDIS_URL = env.str("FABLE_REDIS_URL", "")
+FABLE_LAUNCHES_PER_MINUTE = env.int("FABLE_LAUNCHES_PER_MINUTE", 6000)
+FABLE_DAILY_BUDGET_USD = Decimal(budget) if (budget := env.str("FABLE_DAILY_BUDGET_USD", "")) else None
+FABLE_GATE = "approvals.gate"
+FABLE_GATE_ACTIONS = "approvals.actions"
+
+if FABLE_REDIS_URL and not FABLE_DATABASE_URL:
+    raise ImproperlyConfigured("FABLE_REDIS_URL works only together with a PostgreSQL FABLE_DATABASE_URL.")
+
+SECRET_KEY = env.str("FABLE_SECRET_KEY", "") or home.stored_secret_key(FABLE_HOME)
+DEBUG = False
+ROOT_URLCONF = "fable_site.urls"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+INSTALLED_APPS = [
+    "fable_site",
+    "fable_site.overview",
+    "fable_site.operations",
+    *ACCOUNT_APPS,
+    "approvals",
+    "approvals.rules",
+    "approvals.audit",
+    "approvals.notify",
+    "agents",
+    "agents.files",
+    "agents.pages",
+    "agents.history",
+    "agents.schedules",
+    "agents.batches",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "lucide",
+    "ninja",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "fable_site.middleware.content_security_policy",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    *ACCOUNT_MIDDLEWARE,
+    "agents.pages.middleware.RefusalMiddleware",
+]
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # A wheel carries the templates inside the package, where APP_DIRS finds them.
+        "DIRS": [] if (PACKAGE / "templates").is_dir() else [PACKAGE.parent / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "builtins": ["lucide.templatetags.lucide", "django.templatetags.static"],
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True  # No collectstatic step.
+MEDIA_ROOT = FABLE_HOME / "files"
+FILE_UPLOAD_PERMISSIONS = 0o600
+DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 2**20
+
+# Addresses
+
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+CSRF_TRUSTED_ORIGINS = []
+if FABLE_URL:
+    public = urlsplit(FABLE_URL)
+    if public.scheme not in ("http", "https") or not public.hostname or public.path:
+        raise ImproperlyConfigured("FABLE_URL must be a scheme and a host with no path, such as https://fable.example.")
+    ALLOWED_HOSTS.append(f"[{public.hostname}]" if ":" in public.hostname else public.hostname)
+    CSRF_TRUSTED_ORIGINS.append(FABLE_URL)
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = public.scheme == "https"
+
+# The two set-ups
+
+DATABASES: dict[str, Any]
+if FABLE_DATABASE_URL:
+    DATABASES = {"default": env.db_url_config(FABLE_DATABASE_URL)}
+    if DATABASES["default"].get("ENGINE") != "django.db.backends.postgresql":
+        raise ImproperlyConfigured("FABLE_DATABASE_URL must start with postgresql://. Leave it unset for SQLite.")
+    DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
+    DATABASES["default"]["OPTIONS"] = {
+        "pool": {"min_size": 2, "max_size": 16, "timeout": 10},
+        "connect_timeout": 5,
+        # A stalled worker must not keep a task's row locked for longer than its lease.
+        "options": f"-c idle_in_transaction_session_timeout={int(FABLE_LEASE_SECONDS * 1000)}",
+    } | DATABASES["default"].get("OPTIONS", {})
+else:
+    DATABASES = {
+        "default": {
+            "ENGINE": "fable_site.sqlite",
+            "NAME": FABLE_HOME / "fable.sqlite3",
+            "CONN_MAX_AGE": None,
+            "TEST": {"NAME": str(FABLE_HOME / "test.sqlite3")},  # Tools run on threads, which need a file.
+            "OPTIONS": {
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 30,
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            },
+        }
+    }
+
+CHANNEL_LAYERS: dict[str, Any]
+if FABLE_REDIS_URL:
+    CELERY_BROKER_URL = FABLE_REDIS_URL
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 1, "max_retries": 0}
+    CHANNEL_LAYERS = {
+        "default": {
+            "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+            # redis-py's default time-out would close an idle subscription.
+            "CONFIG": {"hosts": [{"address": FABLE_REDIS_URL, "socket_timeout": None, "socket_connect_timeout": 1}]},
+        }
+    }
+else:
+    CELERY_BROKER_URL = "memory://"
+    CELERY_BROKER_TRANSPORT = "fable_site.queue:Transport"
+    CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_TASK_PUBLISH_RETRY = False
+CELERY_TASK_DEFAULT_QUEUE = "fable"
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+
+LOGGING: dict[str, Any] = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+}

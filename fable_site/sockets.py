@@ -1,0 +1,52 @@
+"""Who a WebSocket belongs to: a bearer token, or a session cookie sent from one of our own pages."""
+
+from functools import partial
+from importlib import import_module
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.contrib.auth import get_user
+from django.http import HttpRequest, parse_cookie
+from django.http.request import split_domain_port, validate_host
+
+from fable_site.accounts import tokens
+
+
+class Credentials:
+    """Gives the consumer a way to authenticate, so that it can do so again while the socket is open."""
+
+    def __init__(self, inner: Any) -> None:
+        self.inner = inner
+
+    async def __call__(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
+        headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            credential, authenticate = f"token {token}", partial(tokens.owner, token.strip())
+        else:
+            key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME) if _ours(headers) else None
+            credential, authenticate = f"session {key}", partial(_session_owner, key)
+        await self.inner(scope | {"credential": credential, "authenticate": authenticate}, receive, send)
+
+
+def _ours(headers: dict[str, str]) -> bool:
+    """Browsers send cookies with a socket from any site, so the page's origin must be this one, port and all."""
+    origin, host = headers.get("origin", ""), headers.get("host", "")
+    if origin in settings.CSRF_TRUSTED_ORIGINS:
+        return True
+    allowed = validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS)
+    return allowed and origin in (f"{urlsplit(settings.FABLE_URL).scheme or 'http'}://{host}", *_loopback(host))
+
+
+def _loopback(host: str) -> list[str]:
+    return [f"http://{host}"] if split_domain_port(host)[0] in ("localhost", "127.0.0.1", "[::1]") else []
+
+
+def _session_owner(key: str | None) -> Any:
+    if not key:
+        return None
+    request = HttpRequest()
+    request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
+    user = get_user(request)
+    return user if user.is_authenticated else None
