@@ -1,0 +1,21 @@
+from typing import Any
+
+from django.apps import AppConfig
+from django.contrib.auth.signals import user_logged_out
+
+from agents import signals
+
+
+class AgentsConfig(AppConfig):
+    name = "agents"
+
+    def ready(self) -> None:
+        signals.changed.connect(_recheck_sockets)
+        user_logged_out.connect(_recheck_sockets)
+
+
+def _recheck_sockets(action: str = "person.signed_out", **kwargs: Any) -> None:
+    from agents import live
+
+    if action.startswith(("person.", "token.", "group.", "agent.")):
+        live.access_changed()

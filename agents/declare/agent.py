@@ -1,0 +1,91 @@
+"""Agent: instructions, tools and limits."""
+
+import inspect
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from agents.declare.mistakes import DeclarationError, calling_place
+from agents.declare.tools import NAME, Tool, ToolSource, ToolsUnavailable
+
+RESERVED = frozenset({"ask_user", "read_output", "set_plan", "update_plan", "switch_route"})
+
+
+@dataclass(eq=False)
+class Route:
+    """A set of tools for one kind of request. The description is what the router reads."""
+
+    name: str
+    description: str
+    tools: Sequence[Tool | ToolSource]
+
+
+@dataclass(eq=False, kw_only=True)
+class Agent:
+    name: str
+    instructions: str
+    tools: Sequence[Tool | ToolSource] = ()
+    description: str = ""
+    examples: Sequence[str] = ()
+    model: str = ""
+    inputs: type[BaseModel] | None = None
+    max_turns: int = 25
+    budget_usd: float = 5
+    routes: Sequence[Route] = ()
+    router_model: str = ""
+    plan: bool | Literal["approve"] = False
+    context_tokens: int = 150_000
+    stand_in: Callable[..., Any] | None = None  # Rules for the `demo` model, which runs when there are no credentials.
+    unavailable: Callable[[], str | None] | None = None  # Returns why the agent cannot be launched here, or None.
+    place: str = field(default_factory=calling_place, init=False)
+
+    def __post_init__(self) -> None:
+        self.instructions = inspect.cleandoc(self.instructions)
+        self._need(NAME.fullmatch(self.name), "has an invalid name", "use up to 64 of A-Z, a-z, 0-9, _ and -.")
+        self._need(self.max_turns > 0 and self.budget_usd > 0, "has a limit that is not positive", "raise it.")
+        self._need(self.context_tokens >= 1000, "has context_tokens under 1,000", "raise it.")
+        self._need(self.plan in (True, False, "approve"), "has an unknown plan", 'use True, False or "approve".')
+        self._need(not isinstance(self.examples, str), "has a string as its examples", "put it in a list.")
+        is_model = self.inputs is None or (isinstance(self.inputs, type) and issubclass(self.inputs, BaseModel))
+        self._need(is_model, "has inputs that are not a pydantic model", "pass a subclass of BaseModel.")
+        for entry in self.entries():
+            problem = f"lists {getattr(entry, '__name__', entry)!r}, which is not a tool"
+            self._need(isinstance(entry, Tool | ToolSource), problem, "put @tool above it.")
+        for name in _repeated(route.name for route in self.routes):
+            self._need(False, f"has two routes named {name}", "rename one.")
+        for name in _clashes([entry for entry in self.entries() if isinstance(entry, Tool)]):
+            self._need(False, f"has two tools named {name}, counting the built-in ones", "rename one.")
+
+    def _need(self, holds: object, problem: str, fix: str) -> None:
+        if not holds:
+            raise DeclarationError(self.place, f"agent {self.name!r} {problem}.", fix)
+
+    def entries(self, route: str | None = None) -> list[Tool | ToolSource]:
+        """What was declared for one route, or for all of them."""
+        routed = [entry for each in self.routes if route in (None, each.name) for entry in each.tools]
+        return list({id(entry): entry for entry in [*self.tools, *routed]}.values())
+
+    def list_tools(self, route: str | None = None) -> list[Tool]:
+        """The author's tools, without the built-in ones. May start an MCP server, and raise ToolsUnavailable."""
+        tools = [
+            t for entry in self.entries(route) for t in ([entry] if isinstance(entry, Tool) else entry.list_tools())
+        ]
+        for name in _clashes(tools):
+            raise ToolsUnavailable(f"Two tools are named {name}. Give the MCP server a prefix.")
+        return tools
+
+    def find_tool(self, name: str) -> Tool | None:
+        """Asks the MCP servers only when no Python tool has the name."""
+        declared = next((entry for entry in self.entries() if isinstance(entry, Tool) and entry.name == name), None)
+        return declared or next((tool for tool in self.list_tools() if tool.name == name), None)
+
+
+def _clashes(tools: list[Tool]) -> list[str]:
+    return _repeated([*RESERVED, *(tool.name for tool in tools)])
+
+
+def _repeated(names: Iterable[str]) -> list[str]:
+    return [name for name, count in Counter(names).items() if count > 1]

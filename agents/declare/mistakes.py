@@ -1,0 +1,27 @@
+"""Mistakes in an agent file, reported with the place and the fix."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from django.core.exceptions import ImproperlyConfigured
+
+
+class DeclarationError(ImproperlyConfigured):
+    def __init__(self, place: str, problem: str, fix: str) -> None:
+        super().__init__(f"{place}: {problem}\n  Fix: {fix}")
+
+
+def place_of(function: Callable[..., Any]) -> str:
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return f"{code.co_filename}, line {code.co_firstlineno}" if code else calling_place()
+
+
+def calling_place() -> str:
+    """The nearest line on the stack that is outside this package."""
+    frame = inspect.currentframe()
+    here = str(Path(__file__).parent)
+    while frame and frame.f_code.co_filename.startswith((here, "<")):
+        frame = frame.f_back
+    return f"{frame.f_code.co_filename}, line {frame.f_lineno}" if frame else "?"

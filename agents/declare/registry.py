@@ -1,0 +1,96 @@
+"""Finds the agents that FABLE_AGENTS names."""
+
+import importlib
+import importlib.util
+import sys
+import sysconfig
+import traceback
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+from django.conf import settings
+
+from agents.declare.agent import Agent
+from agents.declare.mistakes import DeclarationError
+
+
+@cache
+def agents() -> dict[str, Agent]:
+    """Every agent by name. Raises DeclarationError."""
+    return load(settings.FABLE_AGENTS)
+
+
+def get(name: str) -> Agent | None:
+    return agents().get(name)
+
+
+def load(entries: Iterable[str]) -> dict[str, Agent]:
+    found: dict[str, Agent] = {}
+    for entry in entries:
+        declared = [value for value in vars(_import(entry)).values() if isinstance(value, Agent)]
+        if not declared:
+            raise DeclarationError(entry, "declares no agent.", "assign an Agent(...) to a name at the top level.")
+        for agent in declared:
+            if (first := found.setdefault(agent.name, agent)) is not agent:
+                problem = f"the name {agent.name!r} is taken by the agent at {first.place}."
+                raise DeclarationError(agent.place, problem, "rename one of them.")
+    return found
+
+
+def _import(entry: str) -> ModuleType:
+    try:
+        return (
+            _import_file(Path(entry).expanduser().resolve())
+            if entry.endswith(".py")
+            else importlib.import_module(entry)
+        )
+    except DeclarationError:
+        raise
+    except SyntaxError as error:
+        raise DeclarationError(
+            f"{error.filename}, line {error.lineno}", f"{error.msg}.", "correct the syntax."
+        ) from error
+    except Exception as error:
+        place = _failing_line(error)
+        if place is None:
+            fix = "name a .py file, or a module that can be imported from this folder."
+        elif isinstance(error, ImportError):
+            fix = "correct the import, or install the package into the environment that runs Fable."
+        else:
+            fix = "correct that line. It runs when the file is imported."
+        raise DeclarationError(place or f"FABLE_AGENTS ({entry})", f"{type(error).__name__}: {error}", fix) from error
+
+
+def _import_file(path: Path) -> ModuleType:
+    """Imports the file under its own name, so that its neighbours can import it, unless that name is taken."""
+    if not path.is_file():
+        raise FileNotFoundError(f"{path} does not exist.")
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    importlib.invalidate_caches()
+    owner = importlib.util.find_spec(path.stem) if path.stem.isidentifier() else None
+    if owner and owner.origin and Path(owner.origin).resolve() == path:
+        return importlib.import_module(path.stem)
+    name = "fable_agents_" + "_".join(path.with_suffix("").parts[1:]).replace(".", "_")
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec and spec.loader
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _failing_line(error: Exception) -> str | None:
+    """The last line of the user's own code that the error passed through."""
+    frames = [
+        f for f in traceback.extract_tb(error.__traceback__) if f.name == "<module>" or not _is_library(f.filename)
+    ]
+    own = [frame for frame in frames if not _is_library(frame.filename)] or frames
+    return f"{own[-1].filename}, line {own[-1].lineno}" if own else None
+
+
+def _is_library(filename: str) -> bool:
+    return filename.startswith(
+        ("<", sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), str(Path(__file__).parent))
+    )

@@ -1,0 +1,99 @@
+"""One request to a model: the limits before it, and the waiting after a fault."""
+
+import random
+import time
+from dataclasses import asdict
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from agents import live, sql
+from agents.engine import budget
+from agents.engine.invoke import safe
+from agents.engine.run import Run, TaskFailed
+from agents.jsontext import Json, clean
+from agents.models import Task, Throttle
+from agents.providers import provider_for
+from agents.providers.interface import ModelBusy, ModelError, PromptTooLong, Reply, Request
+
+TRIES = 8
+RATE_LIMITED_TRIES = 30
+BACKOFF_SECONDS = 0.5
+LONGEST_BACKOFF_SECONDS = 60
+LONGEST_WAIT_IN_THREAD = timedelta(seconds=4)
+
+_throttled: dict[str, datetime] = {}
+
+
+class NotNow(Exception):
+    """There is no reply yet. The reason is in the log, and the loop goes round."""
+
+
+def ask(run: Run, request: Request, stream: bool = False) -> tuple[Reply, Json]:
+    """The reply, and its cost as fields for a step. Raises NotNow, PromptTooLong or TaskFailed."""
+    _wait_for_turn(run, request.model)
+    run.journal.commit()
+    if run.hold.poked:
+        raise NotNow
+    began, after, offset = time.monotonic(), run.transcript.seq, 0
+
+    def on_text(text: str) -> None:
+        nonlocal offset
+        run.hold.check()
+        if stream and text:
+            live.delta(run.task.pk, after, offset, clean(text))
+            offset += len(text)
+
+    provider = provider_for(request.model)
+    try:
+        if missing := provider.missing_setup():
+            raise ModelError(missing)
+        with run.hold.blocked():
+            reply = provider.complete(request, on_text)
+    except PromptTooLong:
+        raise
+    except ModelBusy as error:
+        _back_off(run, request.model, error)
+        raise NotNow from error
+    except ModelError as error:
+        raise TaskFailed(safe(str(error))) from error
+    cost = budget.price(request.model, reply.usage)
+    spent = {"usage": asdict(reply.usage), "cost_usd": None if cost is None else f"{cost:f}"}
+    return reply, spent | {"ms": round((time.monotonic() - began) * 1000)}
+
+
+def _wait_for_turn(run: Run, model: str) -> None:
+    now, retry = timezone.now(), run.transcript.retry
+    until = datetime.fromisoformat(retry["until"]) if retry else now
+    if until <= now < _throttled.get(model, now):
+        # Spread over as long again, so that the waiting tasks do not all come back at once.
+        until = _throttled[model] + min(_throttled[model] - now, timedelta(seconds=30)) * random.random()
+        run.journal.add("retry", error=f"{model} is rate limited.", attempt=0, until=until.isoformat())
+    if until <= now:
+        return
+    if until - now > LONGEST_WAIT_IN_THREAD:
+        run.journal.release(until, Task.Blocked.MODEL)
+    else:
+        run.rest_until(until)
+    raise NotNow
+
+
+def _back_off(run: Run, model: str, error: ModelBusy) -> None:
+    attempt = (run.transcript.retry or {}).get("attempt", 0) + 1
+    if attempt >= (RATE_LIMITED_TRIES if error.rate_limited else TRIES):
+        raise TaskFailed(safe(f"The model failed {attempt} times in a row. {error} Resume the task when it is back."))
+    allowed = timezone.now() + timedelta(seconds=error.retry_after)
+    backoff = min(BACKOFF_SECONDS * 2 ** (attempt - 1), LONGEST_BACKOFF_SECONDS) * random.uniform(0.5, 1)
+    until = allowed + timedelta(seconds=backoff)
+    run.journal.add("retry", error=safe(str(error)), attempt=attempt, until=until.isoformat())
+    if error.rate_limited:
+        _throttled[model] = max(allowed if error.retry_after else until, _throttled.get(model, allowed))
+        later = "ON CONFLICT (model) DO UPDATE SET until = excluded.until WHERE agents_throttle.until < excluded.until"
+        row = {"model": model, "until": _throttled[model]}
+        run.journal.with_next_commit(lambda: sql.insert(Throttle, [row], later))
+
+
+def read_throttles() -> None:
+    """Learns of the rate limits that other processes have met."""
+    for model, until in Throttle.objects.filter(until__gt=timezone.now()).values_list("model", "until"):
+        _throttled[model] = max(until, _throttled.get(model, until))

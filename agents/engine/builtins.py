@@ -1,0 +1,109 @@
+"""The tools that the engine itself provides."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from agents import log, sql
+from agents.declare.agent import Agent
+from agents.declare.context import ToolContext, ToolError
+from agents.declare.tools import Tool, tool
+from agents.engine.transcript import Transcript
+from agents.jsontext import Json
+
+Words = Annotated[str, Field(min_length=1, pattern=r"\S")]
+
+
+@dataclass(kw_only=True)
+class EngineContext(ToolContext):
+    agent: Agent
+    transcript: Transcript
+    page_size: int
+
+
+@dataclass
+class Effect:
+    """A built-in's output, with what it adds to its result step."""
+
+    output: str
+    data: Json = field(default_factory=dict)
+
+
+@tool(read_only=True, title="Ask a person")
+def ask_user(question: Words, choices: Annotated[list[Words], Field(max_length=20)] | None = None) -> None:
+    """Ask a person a question and wait for the answer. Use it when something that you need is missing or ambiguous.
+    Give `choices` when there are a few clear options; the person may still answer in their own words."""
+    raise AssertionError("A question is answered through its card, never run.")
+
+
+@tool(read_only=True, title="Read more of a result")
+def read_output(ctx: EngineContext, call: str, offset: Annotated[int, Field(ge=0)]) -> Effect:
+    """Read on in a result that was cut short. Its note gives the `call` and the `offset` to use."""
+    found = ctx.transcript.calls.get(call)
+    if not (found and found.result):
+        raise ToolError(f"There is no result for call {call}.", suggestion="Copy `call` from the note on the result.")
+    with sql.borrowed():
+        whole = log.whole_output(ctx.task_id, found.result_seq) or ""
+    end = offset + ctx.page_size
+    note = more_note(call, end, len(whole)) if end < len(whole) else f"[The result ends here, at {len(whole)}.]"
+    return Effect(whole[offset:end], {"note": note})
+
+
+def more_note(call: str, offset: int, size: int) -> str:
+    return f'[Cut at character {offset} of {size}. read_output(call="{call}", offset={offset}) gives more.]'
+
+
+@tool(local=True, title="Set the plan")
+def set_plan(
+    ctx: EngineContext, items: Annotated[list[Words], Field(min_length=1, max_length=50)], reason: str = ""
+) -> Effect:
+    """Set the plan before using any other tool. To revise it, call this again with the items that are still to do
+    and the `reason`; finished items are kept. The first item starts at once."""
+    if ctx.transcript.plan is not None and not reason.strip():
+        raise ToolError("A revised plan needs a reason.", suggestion="Say in `reason` what you learned.")
+    finished = [item for item in ctx.transcript.plan or [] if item["status"] in ("done", "skipped")]
+    return _planned([*finished, *({"text": text, "status": "pending"} for text in items)], reason=reason)
+
+
+@tool(local=True, title="Update the plan")
+def update_plan(ctx: EngineContext, item: int, status: Literal["done", "skipped", "in_progress"]) -> Effect:
+    """Change the status of the plan's item with this number, counting from 1. Only one is in progress at a time:
+    when it is done or skipped, the next one starts."""
+    items = [dict(each) for each in ctx.transcript.plan or []]
+    if not 1 <= item <= len(items):
+        raise ToolError(f"The plan has no item {item}.", suggestion=f"Use a number from 1 to {len(items)}.")
+    for number, other in enumerate(items, 1):
+        if status == other["status"] == "in_progress" and number != item:
+            raise ToolError(f"Item {number} is still in progress.", suggestion="Mark it done or skipped first.")
+    items[item - 1]["status"] = status
+    return _planned(items)
+
+
+def _planned(items: list[Json], **revision: Any) -> Effect:
+    upcoming = [item for item in items if item["status"] == "pending"]
+    if upcoming and all(item["status"] != "in_progress" for item in items):
+        upcoming[0]["status"] = "in_progress"
+    return Effect(checklist(items), {"plan": {"items": items, **revision}})
+
+
+def checklist(items: list[Json]) -> str:
+    return "\n".join(f"{number}. [{item['status']}] {item['text']}" for number, item in enumerate(items, 1))
+
+
+@tool(local=True, title="Switch route")
+def switch_route(ctx: EngineContext, route: str) -> Effect:
+    """Swap your tools for those of another route, when this one is wrong or its part of the request is done."""
+    names = [each.name for each in ctx.agent.routes]
+    if route not in names:
+        raise ToolError(f"There is no route {route}.", suggestion=f"Use one of: {', '.join(names)}.")
+    return Effect(f"You now have the tools of the {route} route.", {"route": route})
+
+
+BY_NAME = {each.name: each for each in (ask_user, read_output, set_plan, update_plan, switch_route)}
+ALLOWED_BEFORE_A_PLAN = {"set_plan", "ask_user", "read_output"}
+
+
+def for_agent(agent: Agent) -> list[Tool]:
+    planning = [set_plan, update_plan] if agent.plan else []
+    return [ask_user, read_output, *planning, *([switch_route] if agent.routes else [])]

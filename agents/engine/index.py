@@ -1,0 +1,79 @@
+"""Copies a task's calls and words out of its log, for lists and search."""
+
+from collections.abc import Iterator
+from typing import Any
+from uuid import UUID
+
+from agents import models, signals, sql
+from agents.engine.transcript import Call, Entry, Transcript
+from agents.jsontext import Json
+
+
+class Index:
+    def __init__(self, task: models.Task, transcript: Transcript, steps: list[Entry]) -> None:
+        self.task, self.transcript = task, transcript
+        self.exact: dict[str, Json] = {}  # Each call's arguments as rules see them, where this hold has checked them.
+        self.facts: dict[str, Json | None] = {}
+        self._behind = steps[task.indexed_seq :]
+
+    def update(self, steps: list[Entry], everything: bool) -> None:
+        """Writes always follow at once, because warnings and the refusal of a follow-up depend on them."""
+        self._behind += steps
+        calls = [call for call in self._calls(steps) if call.mode == "write"]
+        if everything:
+            calls += [call for call in self._calls(self._behind) if call.mode != "write"]
+            if texts := [text for step in self._behind for text in self._texts(step) if text]:
+                signals.text_added.send(None, task=self.task, texts=texts)
+            self._behind = []
+        for known in (True, False):
+            rows = [self._row(call) for call in calls if (call.id in self.exact) is known]
+            sql.insert(models.Call, rows, _on_conflict(known))
+
+    def _calls(self, steps: list[Entry]) -> list[Call]:
+        calls = (self.transcript.calls[key] for key in dict.fromkeys(s.data["call"] for s in steps if "call" in s.data))
+        return [call for call in calls if not call.inherited]
+
+    def _row(self, call: Call) -> Json:
+        return {
+            "key": UUID(call.id),
+            "task_id": self.task.pk,
+            "seq": call.seq,
+            "agent": self.task.agent,
+            "tool": call.tool,
+            "title": call.title,
+            "write": call.mode == "write",
+            "arguments": self.exact.get(call.id, call.arguments),
+            "facts": self.facts.get(call.id),
+            "subject": subject_of(call.subject, call.arguments),
+            "outcome": call.outcome,
+            "created_at": call.at,
+            "started_at": call.started_at,
+        }
+
+    def _texts(self, step: Entry) -> Iterator[str]:
+        if step.kind in ("call", "decision"):
+            yield from words(step.data.get("arguments"))
+        elif step.kind == "end":
+            yield self.task.result
+
+
+def _on_conflict(arguments_checked: bool) -> str:
+    """Arguments read back from the log have lost their Decimals, so they never replace stored ones."""
+    changing = ["outcome", "started_at", *(["arguments", "subject"] if arguments_checked else [])]
+    assignments = ", ".join(f"{name} = excluded.{name}" for name in changing)
+    return f'ON CONFLICT ("key") DO UPDATE SET {assignments}, facts = COALESCE(excluded.facts, agents_call.facts)'
+
+
+def subject_of(parameter: str, arguments: Json) -> str:
+    """What a call acts on, spelt so that " ord-1" and "ORD-1" are the same thing."""
+    value = arguments.get(parameter) if parameter else None
+    return "" if value is None else str(value).strip().casefold()[:255]
+
+
+def words(value: Any) -> Iterator[str]:
+    """The strings and numbers in a JSON value."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from words(item)
+    elif value is not None and not isinstance(value, bool):
+        yield str(value)

@@ -1,0 +1,192 @@
+"""Runs an author's function on another thread, and turns whatever comes of it into text."""
+
+import asyncio
+import inspect
+import json
+import threading
+import time
+import traceback
+from collections.abc import Awaitable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from typing import Any, Literal
+
+import pydantic_core
+from asgiref.sync import ThreadSensitiveContext, sync_to_async
+from django.db import close_old_connections
+
+from agents import jsontext, limits
+from agents.declare.context import ToolContext, ToolError
+from agents.declare.parameters import Arguments
+from agents.declare.tools import Function, Tool, context_name
+from agents.engine.builtins import Effect
+from agents.engine.gate import Preview
+from agents.engine.logs import current_task
+from agents.errors import Invalid
+from agents.jsontext import Json
+from agents.secrets import redact
+
+# No bound of its own: a thread cannot be killed, and one that hangs must not make other calls queue behind it.
+_threads = ThreadPoolExecutor(100_000, "tool")
+_context_name = lru_cache(4096)(context_name)
+
+
+@dataclass
+class Attempt:
+    """What came of calling a function once."""
+
+    kind: Literal["returned", "refused", "crashed", "timed_out"]  # "refused" is a ToolError.
+    text: str
+    ms: int
+    value: Any = None
+    suggestion: str = ""
+    traceback: str | None = None
+    data: Json = field(default_factory=dict)  # For the result step.
+
+
+@dataclass
+class Flight:
+    """An attempt that is under way."""
+
+    future: Future[Attempt]
+    timeout: float
+    deadline: float
+
+    def outcome(self) -> Attempt | None:
+        """None while there is still time."""
+        if self.future.done():
+            return self.future.result()
+        if time.monotonic() < self.deadline:
+            return None
+        return Attempt("timed_out", f"Timed out: no answer within {self.timeout:g} seconds.", int(self.timeout * 1000))
+
+    def wait(self) -> Attempt:
+        while (attempt := self.outcome()) is None:
+            try:
+                return self.future.result(self.deadline - time.monotonic())
+            except TimeoutError:
+                continue
+        return attempt
+
+
+def start(function: Function, arguments: Arguments, context: ToolContext, timeout: float) -> Flight:
+    return Flight(_threads.submit(_attempt, function, arguments, context), timeout, time.monotonic() + timeout)
+
+
+def start_preview(tool: Tool, arguments: Arguments, context: ToolContext) -> Flight | None:
+    # Its own copy of the values, so that it cannot change what the tool is given.
+    return (
+        start(tool.preview, tool.parameters.validate(arguments.json), context, tool.timeout) if tool.preview else None
+    )
+
+
+def preview_from(flight: Flight | None) -> Preview:
+    """Waits for a preview. Raises ToolError if it sent the call back."""
+    if flight is None:
+        return Preview()
+    attempt = flight.wait()
+    if attempt.kind == "refused":
+        raise ToolError(attempt.text, attempt.suggestion)
+    if attempt.kind != "returned":
+        return Preview(error=attempt.text)
+    try:
+        facts = jsontext.checked(jsontext.exact(attempt.value))
+        if not isinstance(facts, dict):
+            raise Invalid("A preview must return a dict.")
+        text = jsontext.dumps_exact(facts)
+        if len(text) > limits.ARGUMENT_BYTES:
+            raise Invalid(f"The preview is larger than {limits.ARGUMENT_BYTES:,} bytes.")
+        return Preview(jsontext.loads_exact(redact(text)))
+    except (Invalid, ValueError, RecursionError) as error:
+        return Preview(error=safe(str(error)))
+
+
+def safe(text: str) -> str:
+    return redact(jsontext.clean(text))
+
+
+def _attempt(function: Function, arguments: Arguments, context: ToolContext) -> Attempt:
+    began = time.monotonic()
+    current_task.set(context.task_id)
+    name = _context_name(function)
+    before = jsontext.plain(context.state) if name else None
+    try:
+        value = function(**arguments.python, **({name: context} if name else {}))
+        if inspect.isawaitable(value):
+            value = asyncio.run_coroutine_threadsafe(_awaited(value, context.task_id), _loop()).result()()
+    except ToolError as error:
+        attempt = Attempt("refused", safe(str(error)), 0, suggestion=safe(error.suggestion or ""))
+    except BaseException as error:  # Even sys.exit() in a tool is only that call's failure.
+        trace = safe("".join(traceback.format_exception(error)))[-20_000:]
+        attempt = Attempt("crashed", safe(f"{type(error).__name__}: {error}")[:4000], 0, traceback=trace)
+    else:
+        attempt = _returned(value)
+        if before is not None:
+            attempt.data |= _state_change(before, context.state)
+    finally:
+        close_old_connections()
+    attempt.ms = round((time.monotonic() - began) * 1000)
+    return attempt
+
+
+def _returned(value: Any) -> Attempt:
+    if isinstance(value, Effect):
+        return Attempt("returned", value.output, 0, data=value.data)
+    return Attempt("returned", safe(render(value)), 0, value)
+
+
+def render(value: Any) -> str:
+    """Any value as text. It never raises: a write that returns something odd has still happened."""
+    if isinstance(value, str):
+        return str.__str__(value)
+    try:
+        return json.dumps(pydantic_core.to_jsonable_python(value, fallback=str), ensure_ascii=False)
+    except Exception:
+        try:
+            return repr(value)
+        except Exception:
+            return f"<a {type(value).__name__} that cannot be shown>"
+
+
+def _state_change(before: Json, state: Json) -> Json:
+    """Only the keys that this call changed, so that calls side by side do not undo each other."""
+    try:
+        text = redact(jsontext.dumps(jsontext.checked(jsontext.exact(state))))
+        if len(text.encode()) > limits.STATE_BYTES:
+            raise Invalid(f"It is larger than {limits.STATE_BYTES:,} bytes.")
+        after = jsontext.loads(text)
+    except (Invalid, ValueError, RecursionError) as error:
+        return {"note": safe(f"The change to the task's state was not kept. {error}")}
+    changed = {key: value for key, value in after.items() if key not in before or before[key] != value}
+    removed = [key for key in before if key not in after]
+    return {"state": {"set": changed, "removed": removed}} if changed or removed else {}
+
+
+async def _awaited(value: Awaitable[Any], task_id: int) -> Function:
+    """Returns a function that gives the result or raises, because SystemExit raised here would stop the loop."""
+    current_task.set(task_id)
+    outcome: Future[Any] = Future()
+    async with ThreadSensitiveContext():  # Its own thread for Django's async ORM calls.
+        try:
+            outcome.set_result(await value)
+        except BaseException as error:
+            outcome.set_exception(error)
+        await sync_to_async(close_old_connections)()
+    return outcome.result
+
+
+_loop_lock = threading.Lock()
+
+
+def _loop() -> asyncio.AbstractEventLoop:
+    """One loop for all async tools, so that they can share clients."""
+    with _loop_lock:
+        return _running_loop()
+
+
+@cache
+def _running_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="async-tools", daemon=True).start()
+    return loop

@@ -1,0 +1,147 @@
+"""The only way that steps are appended: buffered, folded at once, and committed under the lease."""
+
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from agents import live, log, sql
+from agents.engine import budget, index, lease
+from agents.engine.gate import gate
+from agents.engine.transcript import Call, Entry, Transcript
+from agents.jsontext import Json
+from agents.models import Step, Task
+from agents.signals import announce
+
+INDEX_EVERY_SECONDS = 3
+
+
+class Journal:
+    def __init__(self, task: Task, hold: lease.Hold) -> None:
+        self.task, self.hold = task, hold
+        self.transcript = Transcript(steps := log.read(task.pk))
+        self.index = index.Index(task, self.transcript, steps)
+        self.released = False
+        self._unsaved: list[tuple[Entry, str]] = []
+        self._fields: Json = {}
+        self._chores: list[Callable[[], object]] = []
+        self._indexed = time.monotonic()
+
+    def add(self, kind: str, call: Call | None = None, rest: str = "", /, **data: Any) -> None:
+        """Appends a step in memory. It must be committed before anything outside this process depends on it."""
+        data = {name: value for name, value in data.items() if value is not None or name == "cost_usd"}
+        self._append(kind, {"call": call.id, **data} if call else data, rest)
+
+    def add_call(self, **data: Any) -> Call:
+        self._append("call", {"call": (key := uuid.uuid4().hex), **data})
+        return self.transcript.calls[key]
+
+    def _append(self, kind: str, data: Json, rest: str = "") -> None:
+        step = Entry(self.transcript.seq + 1, kind, timezone.now(), data)
+        self.transcript.apply(step)
+        self._unsaved.append((step, rest))
+
+    def with_next_commit(self, chore: Callable[[], object]) -> None:
+        self._chores.append(chore)
+
+    def commit(self) -> None:
+        if self._unsaved or self._chores:
+            with self.locked():
+                pass
+
+    @contextmanager
+    def locked(self, taking_pokes: bool = False) -> Iterator[None]:
+        """A transaction that has checked the lease and holds the task's row. It saves what was and is added."""
+        self.hold.check()
+        with sql.borrowed(), transaction.atomic():
+            if taking_pokes:
+                self._fields["poked"] = False
+            self._save()
+            yield
+            if self._unsaved or self._fields or self._chores:
+                self._save()
+            live.changed(self.task)
+
+    def release(self, due_at: datetime | None = None, blocked: str = "") -> None:
+        """Lets go of the task, unless somebody has acted on it since it last looked."""
+        if self.hold.poked:
+            return
+        with self.locked():
+            self.release_now(due_at, blocked)
+
+    def release_now(self, due_at: datetime | None = None, blocked: str = "") -> None:
+        """The same, inside `locked`."""
+        if self.hold.poked:
+            return
+        end = self.transcript.end
+        status = end["status"] if end else Task.Status.QUEUED if due_at else Task.Status.WAITING
+        self._fields |= {"lease": "", "due_at": due_at, "status": status, "blocked": blocked, "recoveries": 0}
+        self.released = True
+
+    def _save(self) -> None:
+        steps, self._unsaved = self._unsaved, []
+        fields, self._fields = self._fields, {}
+        entries = [step for step, _ in steps]
+        if steps:
+            fields |= self._totals(entries)
+        if indexing := self.released or time.monotonic() - self._indexed > INDEX_EVERY_SECONDS:
+            fields["indexed_seq"], self._indexed = self.transcript.seq, time.monotonic()
+        self._fence(fields)
+        rows = [{"task_id": self.task.pk, **step._asdict(), "rest": rest} for step, rest in steps]
+        sql.insert(Step, rows)
+        self.index.update(entries, everything=indexing)
+        for step in entries:
+            self._follow(step)
+        while self._chores:
+            self._chores.pop(0)()
+
+    def _totals(self, steps: list[Entry]) -> Json:
+        folded = self.transcript
+        fields: Json = {"last_seq": folded.seq, "recoveries": 0}
+        for step in steps:
+            if "usage" in step.data:
+                fields |= {"cost_usd": folded.cost, "input_tokens": folded.input_tokens}
+                fields["output_tokens"] = folded.output_tokens
+            if step.kind in ("message", "resumed"):
+                fields |= {"result": "", "error": "", "finished_at": None}
+            if step.kind == "end":
+                result = folded.turn.text if folded.turn and step.data["status"] == Task.Status.COMPLETED else ""
+                fields |= {"result": result, "error": step.data.get("error", ""), "finished_at": step.at}
+        return fields
+
+    def _fence(self, fields: Json) -> None:
+        """Updates the task's row only if the lease is still this hold's, which also locks the row."""
+        assignments = ", ".join(f'"{name}" = %s' for name in fields) or "lease = lease"
+        found = sql.query(
+            f"UPDATE agents_task SET {assignments} WHERE id = %s AND lease = %s RETURNING poked",
+            [*sql.prepared(Task, fields), self.task.pk, self.hold.token],
+        )
+        if not found:
+            raise lease.LeaseLost
+        self.hold.poked = bool(found[0][0])
+        vars(self.task).update(fields)
+
+    def _follow(self, step: Entry) -> None:
+        """What else changes in a step's transaction."""
+        task, data = self.task, step.data
+        if data.get("cost_usd"):
+            budget.record(Decimal(data["cost_usd"]))
+        if step.kind == "end" and data["status"] != Task.Status.CANCELLED:
+            announce(f"task.{data['status']}", task=task, **({"error": data["error"]} if "error" in data else {}))
+        call = self.transcript.calls.get(data.get("call", ""))
+        if not (call and call.started_at):
+            return
+        if step.kind == "started":
+            announce("call.started", task=task, tool=call.tool, arguments=call.arguments, **data)
+        elif step.kind == "unknown":
+            announce("call.unknown", task=task, tool=call.tool, call=call.id, error=data["error"])
+        elif step.kind in ("result", "correction"):
+            announce("call.finished", task=task, tool=call.tool, call=call.id, outcome=data["outcome"])
+            if data["outcome"] != "ok":
+                gate().release(task, call.id)

@@ -1,0 +1,133 @@
+"""One worker holds a task at a time: by a conditional update, renewed while the process is alive."""
+
+import secrets
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.utils import timezone
+
+from agents import sql, tasks
+from agents.models import Instruction, Task
+
+
+class LeaseLost(Exception):
+    """Another worker may have the task now, so this one must start nothing and append nothing."""
+
+
+class Hold:
+    """This process's lease on one task."""
+
+    def __init__(self, task: Task) -> None:
+        self.task_id, self.token = task.pk, task.lease
+        self.renewed = time.monotonic()
+        self.poked = task.poked
+        self.lost = False
+        self.news = threading.Event()  # A tool finished, somebody acted, or the lease was lost.
+        self._writing = self._blocked = False
+        self._lock = threading.Lock()
+
+    def check(self) -> None:
+        if self.lost:
+            raise LeaseLost
+
+    def confirm(self) -> None:
+        """Makes sure of the lease after a stall, when the heartbeat has not yet had its turn to notice."""
+        if time.monotonic() - self.renewed > settings.FABLE_LEASE_SECONDS * 2 / 3:
+            renew([self])
+        self.check()
+
+    @contextmanager
+    def blocked(self) -> Iterator[None]:
+        """Marks a wait that cannot be broken off. A cancel then hands the task to another thread."""
+        self.check()
+        self._blocked = True
+        try:
+            yield
+        finally:
+            self._blocked = False
+
+    def begin_write(self) -> None:
+        with self._lock:
+            if stopping.is_set() or self.lost:
+                raise LeaseLost
+            self._writing = True
+
+    def end_write(self) -> None:
+        self._writing = False
+
+    def surrender(self) -> bool:
+        """Gives the task to whoever is free, unless a write is running."""
+        with self._lock:
+            if self._writing:
+                return False
+            self.lost = True
+        self.news.set()
+        with sql.borrowed(urgent=True):
+            handed = Task.objects.filter(pk=self.task_id, lease=self.token).update(lease="", due_at=timezone.now())
+        if handed:
+            tasks.hint(self.task_id)
+        return True
+
+
+stopping = threading.Event()
+holds: set[Hold] = set()
+
+
+def expiry() -> datetime:
+    return timezone.now() + timedelta(seconds=settings.FABLE_LEASE_SECONDS)
+
+
+def claim(task_id: int) -> Task | None:
+    """Takes the task if it has work and nobody holds it, or its holder's lease ran out."""
+    until, now = (sql.prepared(Task, {"due_at": moment})[0] for moment in (expiry(), timezone.now()))
+    claimed = Task.objects.raw(
+        "UPDATE agents_task SET recoveries = recoveries + CASE WHEN lease = '' THEN 0 ELSE 1 END,"
+        " lease = %s, due_at = %s, blocked = '',"
+        " status = CASE WHEN status IN ('queued', 'waiting') THEN 'running' ELSE status END"
+        " WHERE id = %s AND (due_at <= %s OR lease = '' AND due_at IS NOT NULL) RETURNING *",
+        [secrets.token_hex(8), until, task_id, now],
+    )
+    return next(iter(list(claimed)), None)
+
+
+def renew(held: list[Hold]) -> None:
+    """Each in its own statement: one task whose row is locked must not cost the others their leases."""
+    for hold in held:
+        began = time.monotonic()
+        with sql.borrowed(urgent=True):
+            kept = sql.query(
+                "UPDATE agents_task SET due_at = %s WHERE id = %s AND lease = %s RETURNING id",
+                [*sql.prepared(Task, {"due_at": expiry()}), hold.task_id, hold.token],
+            )
+        if kept:
+            hold.renewed = began
+        else:
+            hold.lost = True
+            hold.news.set()
+
+
+def heartbeat() -> None:
+    old = time.monotonic() - settings.FABLE_LEASE_SECONDS / 3
+    renew([hold for hold in holds.copy() if hold.renewed < old and not hold.lost])
+
+
+def notice_pokes() -> None:
+    """Passes on what people did to tasks that are held here."""
+    held = {hold.token: hold for hold in holds.copy() if not hold.lost}
+    if not held:
+        return
+    with sql.borrowed(urgent=True):
+        # By due_at, so that the small index of tasks with work to do is used.
+        poked = sql.query("SELECT lease FROM agents_task WHERE due_at IS NOT NULL AND poked AND lease != ''")
+        found = [held[token] for (token,) in poked if token in held]
+        told = Instruction.objects.filter(task__in=[hold.task_id for hold in found if hold._blocked])
+        urgent = set(told.values_list("task", flat=True))
+    for hold in found:
+        hold.poked = True
+        hold.news.set()
+        if hold.task_id in urgent and hold._blocked:
+            hold.surrender()

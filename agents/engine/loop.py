@@ -1,0 +1,89 @@
+"""The one loop. It holds a task until the task ends or has to wait."""
+
+import logging
+from contextlib import suppress
+
+from django.db import InterfaceError, OperationalError
+from django.utils import timezone
+
+from agents import live, sql
+from agents.engine import lease, news
+from agents.engine.calls import Calls
+from agents.engine.journal import Journal
+from agents.engine.logs import current_task
+from agents.engine.run import Run, TaskFailed
+from agents.engine.turns import Turns
+from agents.models import Task
+
+RECOVERIES = 5
+KEEPS_DYING = (
+    f"The task was taken up {RECOVERIES} times after its worker died or broke down, and got no further. "
+    "The worker's log says why. Fix that, then resume the task."
+)
+
+logger = logging.getLogger(__name__)
+
+
+def advance(task_id: int) -> None:
+    """Takes the task as far as it can go now. Does nothing if it has no work or another worker holds it."""
+    if lease.stopping.is_set():
+        return
+    token = current_task.set(task_id)
+    try:
+        with sql.borrowed():
+            task = lease.claim(task_id)
+        if task:
+            _hold(task)
+    except (OperationalError, InterfaceError) as error:
+        logger.warning("The database cannot be reached. The task goes on when its lease runs out: %s", error)
+    finally:
+        current_task.reset(token)
+
+
+def _hold(task: Task) -> None:
+    lease.holds.add(hold := lease.Hold(task))
+    try:
+        live.changed(task)
+        with sql.borrowed():
+            run = Run(Journal(task, hold))
+        _drive(run)
+    except lease.LeaseLost:
+        pass
+    except (OperationalError, InterfaceError):
+        raise
+    except Exception:
+        # What is in memory can no longer be trusted. Ending the lease counts as a crash, so it cannot recur for ever.
+        with sql.borrowed():
+            Task.objects.filter(pk=task.pk, lease=hold.token).update(due_at=timezone.now())
+        raise
+    finally:
+        lease.holds.discard(hold)
+
+
+def _drive(run: Run) -> None:
+    journal, transcript, calls, turns = run.journal, run.transcript, Calls(run), Turns(run)
+    try:
+        if run.task.recoveries > RECOVERIES and not transcript.end:
+            run.stop("failed", error=KEEPS_DYING)
+        while not journal.released:
+            run.hold.check()
+            if run.hold.poked:
+                news.take(run)
+                calls.blocked = ""
+            elif calls.busy:
+                calls.advance()
+            elif transcript.end:
+                journal.release()
+            elif transcript.answered:
+                run.stop("completed")
+            else:
+                try:
+                    turns.advance()
+                except TaskFailed as failure:
+                    run.stop("failed", error=str(failure))
+    finally:
+        calls.abandon()
+        run.hold.end_write()
+        if lease.stopping.is_set() and not journal.released:
+            with suppress(OperationalError, InterfaceError):
+                run.hold.surrender()

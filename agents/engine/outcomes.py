@@ -1,0 +1,145 @@
+"""A write whose outcome is unknown is never guessed at: `reconcile`, a repeat with the same key, or a person."""
+
+import random
+from datetime import timedelta
+
+from django.utils import timezone
+
+from agents import sql
+from agents.declare.parameters import Arguments
+from agents.declare.tools import Tool
+from agents.engine import invoke, stragglers
+from agents.engine.gate import Decision, Doubt, gate
+from agents.engine.invoke import Attempt
+from agents.engine.run import Run
+from agents.engine.transcript import Call
+from agents.errors import Invalid
+
+TRIES = 3
+BACKOFF_SECONDS = 0.4
+WORKER_LOST = "The worker that was running this call stopped or fell silent."
+CONTRADICTED = (
+    "A late result of {tool} contradicts what was concluded about it, so the task was stopped. "
+    "Check what really happened, answer its card, then resume."
+)
+
+
+def retry_later(run: Run, call: Call, failures: int, error: str) -> None:
+    wait = timedelta(seconds=BACKOFF_SECONDS * 2**failures * random.uniform(0.5, 1))
+    run.journal.add("retry", call, error=error, attempt=failures, until=(timezone.now() + wait).isoformat())
+
+
+def finish(run: Run, call: Call, tool: Tool, attempt: Attempt) -> None:
+    """Logs what came of a write that this hold started."""
+    if call.result is not None:  # An earlier try's late result closed it meanwhile.
+        take_late(run, call, attempt)
+    elif _decides(call, attempt):
+        run.close_with(call, attempt, tool.suggestion)
+    elif attempt.kind == "refused":  # That says nothing about the try before it.
+        give_up_repeating(run, call, f"The repeat was refused: {attempt.text}")
+    else:
+        may_land = attempt.kind == "timed_out" or None
+        run.journal.add("unknown", call, error=attempt.text, traceback=attempt.traceback, may_land=may_land)
+
+
+def give_up_repeating(run: Run, call: Call, why: str) -> None:
+    assert call.doubt
+    error = f"{call.doubt['error']} {why}"
+    run.journal.add("unknown", call, error=error, traceback=call.doubt.get("traceback"), refused=True)
+
+
+def settle(run: Run, call: Call) -> None:
+    """Takes one step toward closing a write that started and is not running under this hold."""
+    if call.running:
+        run.journal.add("unknown", call, error=WORKER_LOST, may_land=True)
+    if call.card or not call.doubt:
+        return
+    if "late_result" in call.doubt:
+        _ask(run, call)
+        return
+    may_repeat = call.attempts < TRIES and not run.transcript.end and not call.doubt.get("refused")
+    if may_repeat and call.retry_at:
+        return
+    try:
+        tool, arguments = run.prepare(call)
+    except Invalid:
+        _ask(run, call)
+        return
+    found = _reconcile(run, call, tool, arguments)
+    if found and found.kind == "returned":
+        run.close_with(call, found, settled_by="reconcile")
+    elif may_repeat and tool.idempotent:
+        retry_later(run, call, call.attempts, call.doubt["error"])
+    elif found and found.kind == "refused":
+        output = f"This call did not happen. {call.doubt['error']} A check afterwards found: {found.text}"
+        run.close(call, "not_happened", output, settled_by="reconcile")
+    else:
+        _ask(run, call)
+
+
+def _reconcile(run: Run, call: Call, tool: Tool, arguments: Arguments) -> Attempt | None:
+    if not tool.reconcile:
+        return None
+    run.journal.commit()
+    with sql.borrowed():
+        still_running = call.id in stragglers.running(run.task.pk)
+    with run.hold.blocked():
+        found = invoke.start(tool.reconcile, arguments, run.context(call), tool.timeout).wait()
+    # "Nothing yet" is no answer about a call that is still running.
+    return None if still_running and found.kind == "refused" else found
+
+
+def _ask(run: Run, call: Call) -> None:
+    with run.journal.locked():
+        if not run.hold.poked:  # Otherwise its late result may be waiting.
+            _open_card(run, call)
+
+
+def _open_card(run: Run, call: Call) -> None:
+    assert call.doubt and call.started_at
+    doubt = Doubt(
+        call=call.id,
+        seq=call.seq,
+        tool=call.tool,
+        title=call.title,
+        arguments=call.arguments,
+        started_at=call.started_at,
+        error=call.doubt["error"],
+        traceback=call.doubt.get("traceback", ""),
+        may_land=call.doubt["may_land"],
+        late_result=call.doubt.get("late_result", ""),
+    )
+    run.journal.add("asked", call, card="outcome", approval=gate().ask_outcome(run.task, doubt))
+
+
+def take_answer(run: Run, call: Call, decision: Decision) -> None:
+    """A person has said whether it happened."""
+    outcome, verb = ("ok", "happened") if decision.happened else ("not_happened", "did not happen")
+    found = f"{', '.join(decision.by)} checked, and says that it {verb}. {decision.comment}".strip()
+    if call.result is None:
+        run.close(call, outcome, f"This call returned no result. {found}", settled_by="person")
+    else:
+        late = call.doubt["late_result"] if call.doubt else ""
+        text = f"Correction about your earlier call of {call.tool}. A late result arrived: {late}\n{found}"
+        run.journal.add("correction", call, outcome=outcome, text=text)
+
+
+def take_late(run: Run, call: Call, attempt: Attempt) -> None:
+    """A try that had been given up on has ended."""
+    if not _decides(call, attempt):
+        return
+    if call.result is None:
+        if card := call.card:
+            run.journal.with_next_commit(lambda: gate().withdraw(run.task, [card], "The call's own result arrived."))
+        run.close_with(call, attempt, settled_by="late")
+    elif not call.doubt and (attempt.kind == "returned") != (call.outcome == "ok"):
+        said = "It succeeded" if attempt.kind == "returned" else "It was refused, so nothing happened"
+        error = "A late result contradicts what was concluded about this call."
+        run.journal.add("unknown", call, error=error, late_result=f"{said}: {attempt.text[:4000]}")
+        if not run.transcript.end:
+            run.stop("failed", error=CONTRADICTED.format(tool=call.tool))
+
+
+def _decides(call: Call, attempt: Attempt) -> bool:
+    """A success settles a write. A ToolError does only if there was no other try."""
+    return attempt.kind == "returned" or (attempt.kind == "refused" and call.attempts == 1)

@@ -1,0 +1,167 @@
+"""One hold on one task: what the parts of the engine share."""
+
+import time
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from django.utils import timezone
+
+from agents import jsontext, limits
+from agents.declare import registry
+from agents.declare.parameters import Arguments
+from agents.declare.tools import Tool, ToolsUnavailable
+from agents.engine import builtins, setups
+from agents.engine.gate import gate
+from agents.engine.invoke import Attempt, safe
+from agents.engine.journal import Journal
+from agents.engine.transcript import Call
+from agents.errors import Invalid
+from agents.jsontext import Json
+from agents.models import Setup
+
+NUDGE_AFTER_TURNS = 3
+NOT_FAILURES = ("ok", "rehearsed", "cancelled")
+
+
+class TaskFailed(Exception):
+    """Stops the task. The message says what happened and what to do."""
+
+
+class Run:
+    def __init__(self, journal: Journal) -> None:
+        self.journal, self.task, self.hold, self.transcript = journal, journal.task, journal.hold, journal.transcript
+        self.agent = registry.get(self.task.agent)
+        self.new_setup: Setup | None = None
+
+    @property
+    def setup(self) -> Setup:
+        assert self.transcript.segment
+        digest = self.transcript.segment["setup"]
+        return self.new_setup if self.new_setup and self.new_setup.digest == digest else setups.load(digest)
+
+    @property
+    def window(self) -> int:
+        """How many tokens a request may grow to before the context is shortened."""
+        wanted = self.agent.context_tokens if self.agent else 150_000
+        limit = (self.transcript.segment or {}).get("limit")
+        return min(wanted, limit * 3 // 4) if limit else wanted
+
+    @property
+    def page_size(self) -> int:
+        """How much of one result the model sees: under half the window, at three characters a token."""
+        return min(limits.OUTPUT_PAGE_CHARACTERS, max(self.window, 500))
+
+    @cached_property
+    def launcher(self) -> str:
+        forks = [said for said in self.transcript.history if said.seq > (self.task.source_seq or 0)]
+        return forks[0].data["by"]  # type: ignore[union-attr]
+
+    def find_tool(self, name: str) -> Tool:
+        """The tool as it is declared now, if the model was offered it. Raises Invalid with what to tell the model."""
+        offered = [definition["name"] for definition in self.setup.tools]
+        if name not in offered:
+            raise Invalid(f"There is no tool named {name}. The tools are: {', '.join(offered)}.")
+        try:
+            tool = self.agent and (builtins.BY_NAME.get(name) or self.agent.find_tool(name))
+        except ToolsUnavailable as error:
+            raise Invalid(f"The tool {name} cannot be reached: {safe(str(error))}") from error
+        if not tool:
+            raise Invalid(f"The tool {name} has been removed since this task began.")
+        return tool
+
+    def prepare(self, call: Call) -> tuple[Tool, Arguments]:
+        """The tool and values for a logged call, if they still mean what was logged. Raises Invalid."""
+        tool = self.find_tool(call.tool)
+        if call.mode != "question" and tool.mode != call.mode:
+            raise Invalid(f"The tool {call.tool} has changed since this call was made.")
+        try:
+            arguments = tool.parameters.validate(call.arguments)
+        except Invalid as error:
+            raise Invalid(f"The arguments are no longer valid for {call.tool}: {error}") from error
+        if arguments.json != call.arguments:
+            raise Invalid(f"The arguments no longer validate to the same values for {call.tool}.")
+        self.journal.index.exact[call.id] = arguments.exact
+        return tool, arguments
+
+    def context(self, call: Call) -> builtins.ToolContext:
+        given: Json = {"idempotency_key": call.id, "task_id": self.task.pk, "launched_by": self.launcher}
+        given |= {"inputs": jsontext.plain(self.task.inputs), "state": jsontext.plain(self.transcript.state)}
+        if self.agent and call.tool in builtins.BY_NAME:
+            return builtins.EngineContext(
+                **given, agent=self.agent, transcript=self.transcript, page_size=self.page_size
+            )
+        return builtins.ToolContext(**given)
+
+    def close(self, call: Call, outcome: str, output: str, note: str = "", **data: Any) -> None:
+        """Logs the call's result, with all that the model should know about it."""
+        notes, page = [note], self.page_size
+        if len(output) > limits.OUTPUT_CHARACTERS:
+            notes.append(f"[Only the first {limits.OUTPUT_CHARACTERS} of {len(output)} characters were kept.]")
+            output = output[: limits.OUTPUT_CHARACTERS]
+        if len(output) > page:
+            notes.append(builtins.more_note(call.id, page, len(output)))
+            data["size"] = len(output)
+        notes += _approval_notes(call)
+        if outcome not in NOT_FAILURES and (streak := self.failures_before(call) + 1) >= NUDGE_AFTER_TURNS:
+            notes.append(
+                f"This same call has now failed {streak} turns in a row. Do not repeat it: try something else, "
+                "ask a person, or say what is wrong. Repeating it will stop the task."
+            )
+        joined = "\n".join(filter(None, notes)) or None
+        self.journal.add("result", call, output[page:], outcome=outcome, output=output[:page], note=joined, **data)
+
+    def close_with(self, call: Call, attempt: Attempt, suggestion: str = "", **data: Any) -> None:
+        if attempt.kind == "returned":
+            self.close(call, "ok", attempt.text, ms=attempt.ms, **attempt.data, **data)
+        else:
+            output = error_text(attempt.text, attempt.suggestion or suggestion)
+            self.close(call, "error", output, ms=attempt.ms, traceback=attempt.traceback, **data)
+
+    def failures_before(self, call: Call) -> int:
+        """In how many turns in a row, just before this one, the same call failed."""
+        count = 0
+        for turn in reversed(self.transcript.turns[:-1]):
+            same = [other for other in turn.calls if (other.tool, other.arguments) == (call.tool, call.arguments)]
+            if not same or any(other.outcome in NOT_FAILURES for other in same):
+                break
+            count += 1
+        return count
+
+    def stop(self, status: str, **data: Any) -> None:
+        """Ends the task, and closes every call but the writes that have started."""
+        for call in self.transcript.open_calls:
+            if not call.started_at:
+                self.close(
+                    call,
+                    "cancelled",
+                    f"The task was {'cancelled' if status == 'cancelled' else 'stopped'}, so this call did not run.",
+                )
+        self.journal.add("end", status=status, **data)
+        if status != "completed":
+            self.journal.with_next_commit(lambda: gate().withdraw(self.task, reason=f"The task {status}."))
+
+    def rest_until(self, moment: datetime | None, deadline: float | None = None) -> None:
+        """Waits in this thread until either time, or until there is news."""
+        self.journal.commit()
+        waits = [] if deadline is None else [deadline - time.monotonic()]
+        waits += [] if moment is None else [(moment - timezone.now()).total_seconds()]
+        if not self.hold.poked:
+            self.hold.news.wait(max(min(waits), 0))
+        self.hold.news.clear()
+
+
+def error_text(message: str, suggestion: str | None) -> str:
+    return (
+        jsontext.dumps({"error": message, "suggestion": suggestion}) if suggestion else message or "The tool refused."
+    )
+
+
+def _approval_notes(call: Call) -> list[str]:
+    notes = []
+    if call.edited_from is not None and call.edited_from != call.arguments:
+        was, now = jsontext.dumps(call.edited_from), jsontext.dumps(call.arguments)
+        notes.append(f"A person edited this call before approving it. You asked for {was}; it was changed to {now}.")
+    if call.decision and call.decision.get("comment"):
+        notes.append(f"The approver's comment: {call.decision['comment']}")
+    return notes

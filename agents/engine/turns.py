@@ -1,0 +1,119 @@
+"""Asks the model for its next reply, and logs the reply with its calls."""
+
+from agents import jsontext, limits
+from agents.declare.agent import Agent
+from agents.engine import asking, budget, builtins, context, conversation, segments
+from agents.engine.run import NOT_FAILURES, Run, TaskFailed
+from agents.errors import Invalid
+from agents.files.attachments import for_model
+from agents.jsontext import Json
+from agents.providers.interface import PromptTooLong, Reply
+
+MAX_TOKENS = (16_000, 32_000, 64_000)  # For the first try, and for each after a reply was cut short.
+STOP_AFTER_TURNS = 5
+KEPT = ("end_turn", "stop_sequence", "tool_use", "pause_turn")
+
+
+class Turns:
+    def __init__(self, run: Run) -> None:
+        self.run, self.journal, self.transcript = run, run.journal, run.transcript
+        self.attachments: dict[str, Json] | None = None
+        self.overflow: PromptTooLong | None = None
+
+    def advance(self) -> None:
+        """Makes at most one request. Raises TaskFailed."""
+        agent = self._checked_agent()
+        if self.attachments is None:
+            self.attachments = for_model(self.run.task.pk, self.transcript)
+        try:
+            if self.transcript.needs_segment:
+                segments.open_next(self.run, agent)
+            elif self.overflow or context.is_nearly_full(self.run):
+                context.shorten(self.run, self.attachments, self.overflow)
+                self.overflow = None
+            else:
+                self._ask()
+        except asking.NotNow:
+            pass
+
+    def _checked_agent(self) -> Agent:
+        agent, turns = self.run.agent, self.transcript.turns
+        if not agent:
+            raise TaskFailed(f"The agent {self.run.task.agent} no longer exists. Put it back, then resume the task.")
+        for call in turns[-1].calls if turns else []:
+            if call.outcome not in NOT_FAILURES and self.run.failures_before(call) + 1 >= STOP_AFTER_TURNS:
+                raise TaskFailed(
+                    f"The same call of {call.tool} failed {STOP_AFTER_TURNS} turns in a row. Fix it, then resume."
+                )
+        if reached := budget.limit_reached(agent, self.transcript):
+            raise TaskFailed(reached)
+        return agent
+
+    def _ask(self) -> None:
+        messages = conversation.messages(self.transcript, self.attachments)
+        request = segments.request(self.run, messages, MAX_TOKENS[self.transcript.cut_short])
+        try:
+            reply, cost = asking.ask(self.run, request, stream=True)
+        except PromptTooLong as error:
+            self.overflow = error
+            return
+        if reply.stop_reason in KEPT:
+            self._keep(reply, cost)
+            return
+        self.journal.add("discarded", stop_reason=reply.stop_reason, detail=reply.detail or None, **cost)
+        if reply.stop_reason == "model_context_window_exceeded":
+            self.overflow = PromptTooLong("The reply filled the context window.", sum(cost["usage"].values()))
+        elif reply.stop_reason != "max_tokens" or self.transcript.cut_short >= len(MAX_TOKENS):
+            raise TaskFailed(_explain(reply))
+
+    def _keep(self, reply: Reply, cost: Json) -> None:
+        """Only a reply that stopped in order to call tools may call any."""
+        calling = reply.stop_reason == "tool_use"
+        content = [
+            block
+            for block in reply.content
+            if (calling or block["type"] != "tool_use") and (block["type"] != "text" or block["text"].strip())
+        ]
+        uses = [
+            (use, reply.malformed.get(i))
+            for i, use in enumerate(reply.content)
+            if calling and use["type"] == "tool_use"
+        ]
+        self.journal.add(
+            "reply", content=content, stop_reason="end_turn" if calling and not uses else reply.stop_reason, **cost
+        )
+        too_many = f"A turn may make at most {limits.CALLS_PER_TURN} calls. Make this one in the next turn."
+        proposed = [
+            self._propose(use, too_many if i >= limits.CALLS_PER_TURN else fault) for i, (use, fault) in enumerate(uses)
+        ]
+        calls = [self.journal.add_call(**data) for data, _ in proposed]
+        for call, (_, fault) in zip(calls, proposed, strict=True):
+            if fault:
+                self.run.close(call, "invalid", fault)
+
+    def _propose(self, use: Json, fault: str | None) -> tuple[Json, str | None]:
+        """The fields of the call's step, and what is wrong with the call, if anything."""
+        data: Json = {"tool": use["name"][:128], "mode": "read", "arguments": use["input"]}
+        try:
+            tool = self.run.find_tool(use["name"])
+        except Invalid as error:
+            return data, fault or str(error)
+        data |= {"mode": "question" if tool is builtins.ask_user else tool.mode, "title": tool.title}
+        if tool.subject:
+            data["subject"] = tool.subject
+        try:
+            return (data, fault) if fault else (data | {"arguments": tool.parameters.validate(use["input"]).json}, None)
+        except Invalid as error:
+            return data, jsontext.clean(f"Invalid arguments for {tool.name}, so it did not run. {error}")
+
+
+def _explain(reply: Reply) -> str:
+    if reply.stop_reason == "max_tokens":
+        return (
+            f"The model's reply was cut short {len(MAX_TOKENS)} times (max_tokens). Follow up and ask for less at once."
+        )
+    if reply.stop_reason == "refusal":
+        return f"The model refused this request{f': {reply.detail}' if reply.detail else '.'} Reword it in a new task."
+    if reply.stop_reason == "schema_enforcement_failed":
+        return "The model could not fit its reply to the schema, so it was discarded. Resume the task to try again."
+    return f"The model stopped for a reason that is not known here ({reply.stop_reason}), so its reply was discarded."

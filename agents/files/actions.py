@@ -1,0 +1,102 @@
+"""Storing files, through Django's storage API so that a cluster can share them."""
+
+import mimetypes
+import unicodedata
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.core.files import File
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from agents import access, jsontext, limits
+from agents.errors import Conflict, Invalid, NotFound, TooLarge, require
+from agents.files.attachments import SIGNATURES
+from agents.files.models import TaskFile
+from agents.jsontext import Json
+from agents.models import Task
+from agents.permissions import OPERATE, Actor
+
+UNUSED_UPLOAD_LIFE = timedelta(days=1)
+
+
+def upload(actor: Actor, content: "File[Any]") -> TaskFile:
+    """Keeps a file for a launch by the same person within a day."""
+    require(actor, OPERATE)
+    return store(content.name or "", content, uploaded_by=actor)
+
+
+def store(name: str, content: "File[Any]", **owner: Any) -> TaskFile:
+    name = "".join(c for c in jsontext.clean(name) if unicodedata.category(c) not in ("Cc", "Cf")).strip()
+    if name in ("", ".", "..") or len(name.encode()) > 255 or "/" in name or "\\" in name:
+        raise Invalid("A file needs a name of at most 255 bytes, with no slash in it.")
+    if content.size > limits.FILE_BYTES:
+        raise TooLarge(f"{name} is larger than the limit of {limits.FILE_BYTES // 2**20} MB for a file.")
+    file = TaskFile(name=name, size=content.size, media_type=_media_type(name, content), **owner)
+    file.content.save(name, content)
+    return file
+
+
+def _media_type(name: str, content: "File[Any]") -> str:
+    """The kinds that go to a model are known by their first bytes: it refuses one whose name misleads."""
+    start = content.read(16)
+    content.seek(0)
+    for media_type, signature in SIGNATURES.items():
+        if signature.match(start):
+            return media_type
+    guess = mimetypes.guess_type(name)[0]
+    return guess if guess and guess not in SIGNATURES else "application/octet-stream"
+
+
+def attach(actor: Actor, task: Task, uploads: Sequence[int]) -> list[Json]:
+    """Gives this person's uploads to a new task, and describes them for its first step."""
+    if not uploads:
+        return []
+    if len(uploads) > limits.FILES_PER_LAUNCH:
+        raise Invalid(f"At most {limits.FILES_PER_LAUNCH} files can be attached to a launch.")
+    if TaskFile.objects.filter(pk__in=uploads, uploaded_by=actor, task=None).update(task=task) != len(set(uploads)):
+        raise Conflict("One of the files is not your upload, or has been used already. Upload it again.")
+    described: dict[str, Json] = {}
+    room = limits.MODEL_FILE_BYTES
+    for file in task.files.order_by("pk"):
+        if file.name in described:
+            raise Invalid(f"Two files are named {file.name}. Rename one.")
+        most = min(room, limits.MODEL_IMAGE_BYTES) if file.media_type.startswith("image/") else room
+        sent = file.media_type in SIGNATURES and file.size <= most
+        room -= file.size if sent else 0
+        described[file.name] = {"name": file.name, "size": file.size, "media_type": file.media_type, "sent": sent}
+    return list(described.values())
+
+
+def inherit(fork: Task, source: Task, until: datetime) -> None:
+    files = list(source.files.filter(created_at__lte=until).order_by("pk"))
+    for file in files:
+        file.pk, file.task = None, fork
+    TaskFile.objects.bulk_create(files)
+
+
+def find(actor: Actor, file_id: int) -> TaskFile:
+    try:
+        return TaskFile.objects.filter(access.visible(actor, "task__agent"), task__isnull=False).get(pk=file_id)
+    except TaskFile.DoesNotExist:
+        raise NotFound(f"There is no file {file_id}.") from None
+
+
+def delete(files: QuerySet[TaskFile]) -> None:
+    """Deletes the rows and, after the commit, the content that no other row shares."""
+    names = set(files.values_list("content", flat=True))
+    if not names:
+        return
+    files.delete()
+
+    def delete_content() -> None:
+        for name in names - set(TaskFile.objects.filter(content__in=names).values_list("content", flat=True)):
+            TaskFile.content.field.storage.delete(name)
+
+    transaction.on_commit(delete_content)
+
+
+def delete_unused_uploads() -> None:
+    delete(TaskFile.objects.filter(task=None, created_at__lt=timezone.now() - UNUSED_UPLOAD_LIFE))

@@ -1,0 +1,98 @@
+"""JSON and text that any database column and any model request can hold."""
+
+import json
+import math
+import re
+from decimal import Decimal
+from typing import Any
+
+import pydantic_core
+from pydantic import BaseModel
+
+from agents import limits
+from agents.errors import Invalid
+
+Json = dict[str, Any]
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def clean(text: str) -> str:
+    """Replaces NUL, which PostgreSQL refuses, and lone surrogates, which UTF-8 does."""
+    if text.isascii() and "\x00" not in text:
+        return text
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def dumps(value: Any) -> str:
+    return pydantic_core.to_json(value, inf_nan_mode="strings").decode()
+
+
+def loads(text: str | bytes) -> Any:
+    return pydantic_core.from_json(text)
+
+
+def parse_untrusted(text: str | bytes) -> Any:
+    """Parses JSON from outside: cleaned, finite and no deeper than the limit, or Invalid."""
+    try:
+        return checked(json.loads(text))
+    except RecursionError:
+        raise _too_deep() from None
+    except ValueError as error:
+        raise Invalid(f"This is not valid JSON: {error}.") from None
+
+
+def checked(value: Any, depth: int = 0) -> Any:
+    if isinstance(value, str):
+        return clean(value)
+    if isinstance(value, float | Decimal) and not math.isfinite(value):
+        raise Invalid("Numbers must be finite.")
+    if not isinstance(value, dict | list):
+        return value
+    if depth >= limits.JSON_DEPTH:
+        raise _too_deep()
+    if isinstance(value, list):
+        return [checked(item, depth + 1) for item in value]
+    return {clean(key): checked(item, depth + 1) for key, item in value.items()}
+
+
+def _too_deep() -> Invalid:
+    return Invalid(f"JSON may be nested at most {limits.JSON_DEPTH} levels deep.")
+
+
+def exact(value: Any) -> Any:
+    """The value as JSON types, except that a Decimal stays one: rules compare it as a number."""
+    if value is None or type(value) in (str, int, float, bool, Decimal):
+        return value
+    if isinstance(value, BaseModel):
+        return exact(value.model_dump(by_alias=True, round_trip=True))
+    if isinstance(value, dict):
+        return {str(exact(key)): exact(item) for key, item in value.items()}
+    if isinstance(value, set | frozenset):  # Their order differs from one process to the next.
+        return sorted(map(exact, value), key=repr)
+    if isinstance(value, list | tuple):
+        return [exact(item) for item in value]
+    return pydantic_core.to_jsonable_python(value)
+
+
+def plain(value: Any) -> Any:
+    """The value as JSON types. A Decimal becomes a string."""
+    return loads(dumps(value))
+
+
+def dumps_exact(value: Any) -> str:
+    """Writes the result of `exact`, with each Decimal as a JSON number that has all its digits."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{dumps(key)}:{dumps_exact(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(dumps_exact, value)) + "]"
+    return str(value) if isinstance(value, Decimal) else dumps(value)
+
+
+def loads_exact(text: str) -> Any:
+    return json.loads(text, parse_float=Decimal)
+
+
+def with_floats(value: Any) -> Any:
+    """The result of `exact` or `loads_exact`, with each Decimal as a float."""
+    return loads(dumps_exact(value))

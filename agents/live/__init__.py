@@ -1,0 +1,82 @@
+"""Tells open pages and sockets that something changed. Only hints travel; the content is read from the database."""
+
+import asyncio
+import logging
+import threading
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from channels.layers import get_channel_layer
+from django.conf import settings
+from django.db import transaction
+
+from agents.jsontext import Json
+from agents.models import Task
+
+GROUP = "fable"
+BATCH_SECONDS = 0.045
+
+logger = logging.getLogger(__name__)
+
+
+def changed(task: Task) -> None:
+    """The task has new steps, a new status or a changed card. Sent after the commit, without waiting."""
+    transaction.on_commit(partial(outbox.add, "tasks", [task.pk, task.agent]))
+
+
+def access_changed() -> None:
+    """Somebody's standing changed, so every socket must prove itself again."""
+    transaction.on_commit(partial(outbox.add, "access", True))
+
+
+def delta(task_id: int, after: int, offset: int, text: str) -> None:
+    """Streamed text of the reply that will follow step `after`, from character `offset` of it."""
+    outbox.add("deltas", [task_id, after, offset, text])
+
+
+class Outbox:
+    """Gathers hints from any thread and sends them in batches on one long-lived loop."""
+
+    def __init__(self) -> None:
+        self.loop: asyncio.AbstractEventLoop | None = None  # A server sets its own.
+        self._lock = threading.Lock()
+        self._pending: Json = {}
+        self._sending = False
+        self._sender: asyncio.Task[None] | None = None
+
+    def add(self, kind: str, item: Any) -> None:
+        with self._lock:
+            if not self.loop and settings.FABLE_REDIS_URL:
+                self.loop = asyncio.new_event_loop()
+                threading.Thread(target=self.loop.run_forever, name="live", daemon=True).start()
+            if not self.loop:
+                return
+            self._pending.setdefault(kind, []).append(item)
+            if not self._sending:
+                with suppress(RuntimeError):  # The server has stopped and closed its loop.
+                    self.loop.call_soon_threadsafe(self._start)
+                    self._sending = True
+
+    def _start(self) -> None:
+        self._sender = asyncio.create_task(self._send())
+
+    async def _send(self) -> None:
+        while batch := self._take():
+            try:
+                await asyncio.wait_for(get_channel_layer().group_send(GROUP, {"type": "hints", **batch}), 2)
+            except Exception as error:
+                logger.info("Live hints were dropped; sockets will catch up by polling: %r", error)
+            await asyncio.sleep(BATCH_SECONDS)
+
+    def _take(self) -> Json:
+        with self._lock:
+            batch, self._pending = self._pending, {}
+            self._sending = bool(batch)
+        joined: dict[tuple[int, int], list[Any]] = {}
+        for task_id, after, offset, text in batch.get("deltas", ()):
+            joined.setdefault((task_id, after), [task_id, after, offset, ""])[3] += text
+        return batch and batch | {"deltas": list(joined.values()), "tasks": list(dict(batch.get("tasks", ())).items())}
+
+
+outbox = Outbox()

@@ -1,0 +1,214 @@
+"""One reader for all of a process's sockets: each new step is read and encoded once, however many watch."""
+
+import asyncio
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from channels.layers import get_channel_layer
+
+from agents import access, jsontext, live, log, sql
+from agents.jsontext import Json
+from agents.models import Task
+from agents.permissions import ADMINISTER, VIEW, Actor
+
+POLL_SECONDS = 1  # Finds whatever Redis dropped.
+SITE_BATCH_SECONDS = 0.25
+TICK_SECONDS = 10
+STEPS_AT_ONCE = 200
+BACKLOG = 400  # A socket with this much unsent gets nothing more until it drains.
+
+logger = logging.getLogger(__name__)
+Value = TypeVar("Value")
+
+
+@dataclass(eq=False)
+class Watcher:
+    """One socket. It follows one task, or with no task the whole site."""
+
+    user: Actor
+    credential: str
+    authenticate: Callable[[], Actor]
+    task_id: int | None = None
+    agent: str = ""
+    seq: int = 0
+    status: str = ""
+    messages: asyncio.Queue[str | None] = field(default_factory=asyncio.Queue)  # None closes the socket.
+
+    def allowed(self) -> bool:
+        """Also reads the person's hidden agents, so that later checks need no query."""
+        if not (self.user and self.user.has_perm(VIEW)):
+            return False
+        return self.agent not in access.hidden_agents(self.user)
+
+    @property
+    def behind(self) -> bool:
+        return self.messages.qsize() >= BACKLOG
+
+
+class Hub:
+    def __init__(self) -> None:
+        self.watchers: defaultdict[int | None, set[Watcher]] = defaultdict(set)
+        self._reader = ThreadPoolExecutor(2, "sockets")
+        self._jobs: list[asyncio.Task[None]] = []
+        self._stale: set[int] = set()
+        self._deltas: list[list[Any]] = []
+        self._changed: dict[int, str] = {}
+
+    def start(self) -> None:
+        """Call on the server's loop before it serves."""
+        live.outbox.loop = asyncio.get_running_loop()
+        self._task_news, self._site_news, self._access_news = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        self._jobs = [
+            asyncio.create_task(_forever(job))
+            for job in (self._listen, self._feed_tasks, self._feed_site, self._recheck)
+        ]
+
+    async def read(self, function: Callable[..., Value], *arguments: Any) -> Value:
+        return await asyncio.get_running_loop().run_in_executor(
+            self._reader, sql.borrowed(urgent=True)(function), *arguments
+        )
+
+    def everyone(self) -> list[Watcher]:
+        return [watcher for group in self.watchers.values() for watcher in group]
+
+    def add(self, watcher: Watcher) -> None:
+        self.watchers[watcher.task_id].add(watcher)
+        if watcher.task_id is not None:
+            self._stale.add(watcher.task_id)
+            self._task_news.set()
+
+    def remove(self, watcher: Watcher) -> None:
+        self.watchers[watcher.task_id].discard(watcher)
+        if not self.watchers[watcher.task_id]:
+            del self.watchers[watcher.task_id]
+
+    async def _listen(self) -> None:
+        layer = get_channel_layer()
+        channel = await layer.new_channel()
+        await layer.group_add(live.GROUP, channel)
+        joined = time.monotonic()
+        while True:
+            self._hear(await layer.receive(channel))
+            if time.monotonic() - joined > 60:  # The in-memory layer forgets a member after a day.
+                await layer.group_add(live.GROUP, channel)
+                joined = time.monotonic()
+
+    def _hear(self, hints: Json) -> None:
+        self._stale.update(task_id for task_id, _ in hints["tasks"] if task_id in self.watchers)
+        self._deltas += [delta for delta in hints["deltas"] if delta[0] in self.watchers]
+        if self._stale or self._deltas:
+            self._task_news.set()
+        if hints["tasks"] and None in self.watchers:
+            self._changed.update(hints["tasks"])
+            self._site_news.set()
+        if hints.get("access"):
+            self._access_news.set()
+
+    async def _feed_tasks(self) -> None:
+        polled = time.monotonic()
+        while True:
+            await _wait(self._task_news, POLL_SECONDS)
+            stale, deltas, self._stale, self._deltas = self._stale, self._deltas, set(), []
+            if time.monotonic() - polled >= POLL_SECONDS:
+                stale, polled = {task_id for task_id in self.watchers if task_id is not None}, time.monotonic()
+            waiting = [(delta, w) for delta in deltas for w in self.watchers.get(delta[0], ())]
+            early = [(delta, watcher) for delta, watcher in waiting if not _send_delta(delta, watcher)]
+            await self._catch_up([w for task_id in stale for w in self.watchers.get(task_id, ()) if not w.behind])
+            for delta, watcher in early:
+                _send_delta(delta, watcher)
+
+    async def _catch_up(self, watchers: list[Watcher]) -> None:
+        if not watchers:
+            return
+        places = {w: (w.task_id or 0, w.seq, w.user.has_perm(ADMINISTER)) for w in watchers}
+        news = await self.read(_read_news, set(places.values()))
+        for watcher, place in places.items():
+            if place not in news:  # The task was deleted.
+                watcher.messages.put_nowait(None)
+                continue
+            steps, status = news[place]
+            for step in steps:
+                watcher.messages.put_nowait(step)
+            watcher.seq += len(steps)
+            if status is None:
+                self._stale.add(place[0])
+                self._task_news.set()
+            elif status != watcher.status:
+                watcher.status = status
+                watcher.messages.put_nowait(jsontext.dumps({"type": "status", "status": status}))
+
+    async def _feed_site(self) -> None:
+        while True:
+            await _wait(self._site_news, TICK_SECONDS)
+            changed, self._changed = self._changed, {}
+            for watcher in self.watchers.get(None, ()):
+                ids = [task_id for task_id, agent in changed.items() if access.may_see(watcher.user, agent)]
+                if (ids or not changed) and not watcher.behind:
+                    watcher.messages.put_nowait(jsontext.dumps({"type": "changed" if ids else "tick", "tasks": ids}))
+            await asyncio.sleep(SITE_BATCH_SECONDS)
+
+    async def _recheck(self) -> None:
+        while True:
+            await _wait(self._access_news, TICK_SECONDS)
+            sharing = defaultdict(list)
+            for watcher in self.everyone():
+                sharing[watcher.credential].append(watcher)
+            for watchers in sharing.values():
+                user = await self.read(_authenticate, watchers[0])
+                for watcher in watchers:
+                    watcher.user = user or watcher.user
+                    if not (user and watcher.allowed()):
+                        self.remove(watcher)
+                        watcher.messages.put_nowait(None)
+
+
+def _authenticate(watcher: Watcher) -> Actor:
+    if user := watcher.authenticate():
+        access.hidden_agents(user)
+    return user
+
+
+def _send_delta(delta: list[Any], watcher: Watcher) -> bool:
+    """False if the steps before this text have yet to be sent."""
+    _, after, offset, text = delta
+    if watcher.seq == after and not watcher.behind:
+        watcher.messages.put_nowait(jsontext.dumps({"type": "delta", "text": text, "offset": offset}))
+    return watcher.seq >= after
+
+
+def _read_news(places: set[tuple[int, int, bool]]) -> dict[tuple[int, int, bool], tuple[list[str], str | None]]:
+    """For each (task, last step sent, is admin): the next steps, and the status if they are the last."""
+    rows = Task.objects.filter(pk__in={place[0] for place in places}).values_list("pk", "last_seq", "status")
+    heads = {task_id: (last, status) for task_id, last, status in rows}
+    news = {}
+    for task_id, seq, admin in places:
+        if task_id in heads:
+            last, status = heads[task_id]
+            steps = log.read(task_id, seq, min(last - seq, STEPS_AT_ONCE)) if last > seq else []
+            encoded = [jsontext.dumps({"type": "step", **log.public(step, admin)}) for step in steps]
+            news[task_id, seq, admin] = (encoded, None if steps and steps[-1].seq < last else status)
+    return news
+
+
+async def _wait(event: asyncio.Event, seconds: float) -> None:
+    timer = asyncio.get_running_loop().call_later(seconds, event.set)
+    await event.wait()
+    timer.cancel()
+    event.clear()
+
+
+async def _forever(job: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    while True:
+        try:
+            await job()
+        except Exception as error:
+            logger.warning("Live updates were interrupted, and will go on: %r", error)
+            await asyncio.sleep(1)
+
+
+hub = Hub()

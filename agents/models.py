@@ -1,0 +1,213 @@
+from typing import Self
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from agents import access
+from agents.errors import NotFound
+from agents.fields import ExactJSONField, JSONTextField
+from agents.permissions import Actor
+
+
+class TaskQuerySet(models.QuerySet["Task"]):
+    def visible_to(self, user: Actor) -> Self:
+        return self.filter(access.visible(user))
+
+    def find(self, user: Actor, task_id: int) -> "Task":
+        try:
+            return self.visible_to(user).get(pk=task_id)
+        except Task.DoesNotExist:
+            raise NotFound(f"There is no task {task_id}.") from None
+
+
+class Task(models.Model):
+    """One run of an agent. Its steps are the truth; the status, result and totals here follow from them."""
+
+    class Status(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        WAITING = "waiting"
+        COMPLETED = "completed"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    class Blocked(models.TextChoices):
+        PAUSE = "pause", "Writes are paused"
+        MODEL = "model", "Waiting to try the model again"
+        WRITE = "write", "An earlier write is still running"
+
+    ACTIVE = (Status.QUEUED, Status.RUNNING, Status.WAITING)
+    ENDED = (Status.COMPLETED, Status.FAILED, Status.CANCELLED)
+
+    agent = models.CharField(max_length=64)
+    model = models.CharField(max_length=200)
+    prompt = models.TextField()
+    inputs = JSONTextField(default=dict)
+    reference = models.TextField(default="")
+    rehearsal = models.BooleanField(default=False)
+    launched_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+", db_index=False)
+    launch_key = models.CharField(max_length=255, default="")
+    source = models.ForeignKey("self", models.SET_NULL, null=True, related_name="forks", db_index=False)
+    source_seq = models.IntegerField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True)
+    erased_at = models.DateTimeField(null=True)
+
+    status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
+    blocked = models.CharField(max_length=10, choices=Blocked, default="")
+    result = models.TextField(default="")
+    error = models.TextField(default="")
+    last_seq = models.IntegerField(default=0)
+    input_tokens = models.BigIntegerField(default=0)  # Cached ones included.
+    output_tokens = models.BigIntegerField(default=0)
+    cost_usd = models.DecimalField(max_digits=16, decimal_places=8, null=True, default=0)  # None: price unknown.
+
+    lease = models.CharField(max_length=32, default="")  # Random for each hold; empty while no worker has the task.
+    due_at = models.DateTimeField(null=True)  # When a worker should next look; under a lease, when it runs out.
+    poked = models.BooleanField(default=False)  # Somebody acted since the holder last looked.
+    recoveries = models.IntegerField(default=0)  # Leases that ran out since the last step.
+    indexed_seq = models.IntegerField(default=0)  # Call rows and search reflect the steps up to here.
+
+    objects = TaskQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="task_due"),
+            models.Index(fields=["agent"], condition=Q(blocked="pause"), name="task_paused"),
+            models.Index(fields=["source"], condition=Q(source__isnull=False), name="task_source"),
+            models.Index(fields=["status", "id"], name="task_status"),
+            models.Index(fields=["agent", "id"], name="task_agent"),
+            models.Index(fields=["launched_by", "id"], name="task_launcher"),
+            models.Index(fields=["created_at"], name="task_created"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["launched_by", "launch_key"], condition=Q(launch_key__gt=""), name="task_launched_once"
+            )
+        ]
+
+    def get_absolute_url(self) -> str:
+        return f"/tasks/{self.pk}/"
+
+
+class Step(models.Model):
+    """One line of a task's log. docs/steps.md describes each kind."""
+
+    pk = models.CompositePrimaryKey("task_id", "seq")
+    task = models.ForeignKey(Task, models.CASCADE, related_name="steps", db_index=False)
+    seq = models.IntegerField()
+    at = models.DateTimeField()
+    kind = models.CharField(max_length=12)
+    data = JSONTextField()
+    rest = models.TextField(default="")  # A result's output beyond the page that the model saw. Read it only on demand.
+
+
+class Setup(models.Model):
+    """A system prompt and tool list exactly as sent, shared by the tasks that began with them."""
+
+    digest = models.CharField(primary_key=True, max_length=32)
+    system = models.TextField()
+    tools = JSONTextField()
+
+
+class Call(models.Model):
+    """One use of a tool, copied from the log for lists, warnings and figures.
+
+    A write's row changes in the transaction of its step. A read's follows within seconds, and before the task parks.
+    """
+
+    class Outcome(models.TextChoices):
+        PENDING = "pending"
+        RUNNING = "running"
+        UNKNOWN = "unknown"
+        OK = "ok"
+        ERROR = "error"
+        INVALID = "invalid"
+        DENIED = "denied"
+        REJECTED = "rejected"
+        EXPIRED = "expired"
+        CANCELLED = "cancelled"
+        NOT_HAPPENED = "not_happened"
+        REHEARSED = "rehearsed"
+
+    UNSETTLED = (Outcome.RUNNING, Outcome.UNKNOWN)
+
+    key = models.UUIDField(unique=True)  # The call's id in steps, as hex, and its idempotency key.
+    task = models.ForeignKey(Task, models.CASCADE, related_name="calls")
+    seq = models.IntegerField()  # Of its `call` step.
+    agent = models.CharField(max_length=64)
+    tool = models.CharField(max_length=128)
+    title = models.TextField()
+    write = models.BooleanField()
+    arguments = ExactJSONField()  # As the rules saw them; after an edit, the edited ones.
+    facts = ExactJSONField(null=True)
+    subject = models.CharField(max_length=255, default="")
+    outcome = models.CharField(max_length=12, choices=Outcome)
+    created_at = models.DateTimeField()
+    started_at = models.DateTimeField(null=True)  # Writes only.
+    running_until = models.DateTimeField(null=True)  # Kept in the future while a timed-out write still runs.
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["subject", "created_at"], condition=Q(subject__gt=""), name="call_subject"),
+            models.Index(fields=["outcome", "task"], condition=Q(write=True), name="call_change"),
+            models.Index(fields=["tool", "task"], name="call_tool"),
+            models.Index(fields=["created_at"], name="call_created"),
+        ]
+
+
+class Instruction(models.Model):
+    """Something for the task's next holder to log: a person's cancel, resume or message, or a late result."""
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="instructions")
+    kind = models.CharField(max_length=12)
+    data = JSONTextField()
+
+
+class Participant(models.Model):
+    """Somebody besides the launcher whose words are in the task: they followed up, or wrote its fork's source."""
+
+    pk = models.CompositePrimaryKey("task_id", "user_id")
+    task = models.ForeignKey(Task, models.CASCADE, related_name="participants", db_index=False)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+
+
+class Pause(models.Model):
+    """While this row exists the agent starts no write."""
+
+    EVERY_AGENT = "*"
+
+    agent = models.CharField(primary_key=True, max_length=64)
+    by = models.CharField(max_length=150)
+    at = models.DateTimeField(default=timezone.now)
+
+
+class AgentGroup(models.Model):
+    """An agent that has any of these rows is hidden from everyone but their groups' members and admins."""
+
+    pk = models.CompositePrimaryKey("agent", "group_id")
+    agent = models.CharField(max_length=64)
+    group = models.ForeignKey("auth.Group", models.PROTECT, related_name="agents")
+
+
+class Worker(models.Model):
+    name = models.CharField(primary_key=True, max_length=255)
+    alive_until = models.DateTimeField()
+    concurrency = models.IntegerField()
+    busy = models.IntegerField()
+
+
+class Throttle(models.Model):
+    """A model that has answered 429. Tasks leave it alone until then."""
+
+    model = models.CharField(primary_key=True, max_length=200)
+    until = models.DateTimeField()
+
+
+class DailySpend(models.Model):
+    """Model cost by UTC day. Kept only while the site has a daily budget."""
+
+    day = models.DateField(primary_key=True)
+    usd = models.DecimalField(max_digits=16, decimal_places=8, default=0)

@@ -1,0 +1,20 @@
+"""What a role may do, as Django permission names."""
+
+from typing import Any, TypeAlias
+
+# The site's user, or Django's anonymous one. The site defines the model, so this package cannot name it.
+Actor: TypeAlias = Any
+
+VIEW = "agents.view_task"
+OPERATE = "agents.operate_task"
+DECIDE = "agents.decide_call"
+ANSWER = "agents.answer_question"
+ADMINISTER = "agents.administer"
+
+ROLE_NEEDED = {
+    VIEW: "a role",
+    OPERATE: "the operator role",
+    DECIDE: "the approver role",
+    ANSWER: "the operator or approver role",
+    ADMINISTER: "the admin role",
+}

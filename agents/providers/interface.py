@@ -1,0 +1,82 @@
+"""What the engine asks of a model. Messages, blocks, tools and stop reasons are in the Claude API's format."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from django.utils.http import parse_http_date_safe
+
+from agents.jsontext import Json
+
+LONGEST_RETRY_AFTER = 86_400
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    agent: str
+    model: str  # With its prefix, if it has one.
+    system: str
+    tools: list[Json]
+    messages: list[Json]  # Shared with the transcript: never change them.
+    max_tokens: int
+    may_call_tools: bool = True  # False when the engine wants a summary, with the tools left as they are.
+    choices: list[str] | None = None  # When set, the reply's text must name one of these. Used to pick a route.
+
+
+@dataclass(frozen=True)
+class Usage:
+    input: int = 0  # Without the cached part.
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A reply whose stream reached its end."""
+
+    content: list[Json]
+    stop_reason: str
+    usage: Usage = field(default_factory=Usage)
+    detail: str = ""  # Why the model refused, if it said.
+    malformed: dict[int, str] = field(default_factory=dict)  # What is wrong with the tool_use at that index of content.
+
+
+class ModelError(Exception):
+    """Waiting will not help. The message tells an operator what to do."""
+
+
+class ModelBusy(ModelError):
+    """A rate limit, an overload or a broken stream: worth another try."""
+
+    def __init__(self, message: str, retry_after: float = 0, rate_limited: bool = False) -> None:
+        super().__init__(message)
+        self.retry_after, self.rate_limited = retry_after, rate_limited
+
+
+class PromptTooLong(ModelError):
+    def __init__(self, message: str, limit: int | None = None) -> None:
+        super().__init__(message)
+        self.limit = limit  # In tokens, if the server said.
+
+
+class Provider(Protocol):
+    """A module in this package. Importing it must be cheap: SDKs are imported on first use."""
+
+    def missing_setup(self) -> str | None:
+        """What to set or install before this provider can be used, or None."""
+
+    def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
+        """Streams one reply, with no retries of its own. Whatever `on_text` raises must pass through."""
+
+
+def retry_after(headers: Any) -> float:
+    """Seconds, from a Retry-After header in either of its forms; 0 if there is none."""
+    value = headers.get("retry-after", "")
+    try:
+        seconds = float(value)
+    except ValueError:
+        seconds = (parse_http_date_safe(value) or 0) - time.time()
+    return min(max(seconds, 0), LONGEST_RETRY_AFTER) if math.isfinite(seconds) else 0

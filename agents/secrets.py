@@ -1,0 +1,39 @@
+"""Keeps keys and tokens out of steps, errors and logs."""
+
+import os
+import re
+from functools import cache
+
+from django.conf import settings
+
+MASK = "[secret]"
+SHORTEST = 8
+
+_SECRET_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|DSN|WEBHOOK_URL)$|_SECRET_ACCESS_", re.I)
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
+_OUR_SHAPES = re.compile(r"fable_[0-9a-f]{48}|sk-ant-[\w-]{8,}")
+_registered: set[str] = set()
+
+
+def register(secret: str) -> None:
+    """Masks a secret that does not come from the environment, from now on, in this process."""
+    if len(secret) >= SHORTEST and secret not in _registered:
+        _registered.add(secret)
+        _known.cache_clear()
+
+
+def redact(text: str) -> str:
+    for secret in _known():
+        text = text.replace(secret, MASK)
+    return _OUR_SHAPES.sub(MASK, text) if "fable_" in text or "sk-ant-" in text else text
+
+
+@cache
+def _known() -> list[str]:
+    found = {settings.SECRET_KEY, *_registered}
+    for name, value in os.environ.items():
+        # The rest are ordinary words and settings, such as SORT_KEY=created_at, that a result may hold too.
+        if _SECRET_NAME.search(name) and not re.fullmatch(r"[a-z_]{,15}|/.*", value):
+            found.add(value)
+        found.update(f":{password}@" for password in _URL_PASSWORD.findall(value))
+    return sorted((secret for secret in found if len(secret) >= SHORTEST), key=len, reverse=True)

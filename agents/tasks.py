@@ -1,0 +1,59 @@
+"""The Celery side. A message only says "look at this task", so it may be lost, late or doubled."""
+
+import logging
+import time
+from functools import partial
+
+from celery import shared_task
+from django.db import transaction
+from django.utils import timezone
+
+from agents import live, sql
+from agents.errors import NotFound
+from agents.models import Task
+
+QUIET_AFTER_FAILURE_SECONDS = 2
+
+logger = logging.getLogger(__name__)
+_quiet_until = 0.0
+
+
+@shared_task(name="fable.advance")
+def advance(task_id: int) -> None:
+    from agents.engine import loop
+
+    loop.advance(task_id)
+
+
+def lock(task_id: int) -> Task:
+    """Locks the task's row for the rest of the transaction. Call it before changing anything else about a task."""
+    try:
+        return Task.objects.select_for_update(no_key=True).defer("prompt", "result").get(pk=task_id)
+    except Task.DoesNotExist:
+        raise NotFound(f"There is no task {task_id}.") from None
+
+
+def wake(task: Task) -> None:
+    """Has the task's holder, or else any worker, look at what this transaction stored."""
+    [(task.status,)] = sql.query(
+        "UPDATE agents_task SET poked = TRUE, blocked = '', due_at = CASE WHEN lease = '' THEN %s ELSE due_at END,"
+        " status = CASE WHEN status = 'waiting' THEN 'queued' ELSE status END WHERE id = %s RETURNING status",
+        [*sql.prepared(Task, {"due_at": timezone.now()}), task.pk],
+    )
+    hint(task.pk)
+    live.changed(task)
+
+
+def hint(task_id: int) -> None:
+    transaction.on_commit(partial(_send, task_id))
+
+
+def _send(task_id: int) -> None:
+    global _quiet_until
+    if time.monotonic() < _quiet_until:
+        return
+    try:
+        advance.apply_async((task_id,))
+    except Exception as error:
+        _quiet_until = time.monotonic() + QUIET_AFTER_FAILURE_SECONDS
+        logger.warning("The queue cannot be reached, so workers will find tasks by sweeping: %s", error)

@@ -1,0 +1,110 @@
+"""Runs one task on this thread, against the test database."""
+
+import os
+from contextlib import ExitStack
+from dataclasses import replace
+from importlib import import_module
+from typing import Any, Self
+from unittest.mock import patch
+
+from django.conf import settings
+from django.contrib.auth import get_user_model
+
+from agents import actions, changes, log
+from agents.declare import registry
+from agents.declare.agent import Agent
+from agents.engine import loop, sweep
+from agents.engine.transcript import Call, Transcript
+from agents.jsontext import Json
+from agents.models import Task
+from agents.permissions import Actor
+from agents.testing.server import ScriptedModel, Turn
+
+
+def work() -> None:
+    """Does what a worker would, until every task has ended or waits."""
+    while due := sweep.due(100):
+        for task_id in due:
+            loop.advance(task_id)
+
+
+class Trial:
+    """One task of `agent`, whose model replies with `turns`. With no turns, the agent keeps its own model.
+
+    Each method returns once the task has ended or waits again. Its actor is an admin unless `by` is given.
+    """
+
+    def __init__(self, agent: Agent, *turns: Turn | str, model: ScriptedModel | None = None, **options: Any) -> None:
+        self.agent, self._turns, self._model, self._options = agent, turns, model, options
+        self._stack = ExitStack()
+
+    def __enter__(self) -> Self:
+        agent = self.agent
+        if self._turns:
+            model = self._model or self._stack.enter_context(ScriptedModel())
+            self.script = model.script(*self._turns, **self._options)
+            self._stack.enter_context(patch.dict(os.environ, model.environment))
+            if not agent.model.startswith("claude-"):
+                agent = replace(agent, model="claude-fable-5-2", router_model="claude-haiku-5-5")
+        self._stack.enter_context(patch.dict(registry.agents(), {agent.name: agent}))
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._stack.close()
+
+    def launch(self, prompt: str, by: Actor = None, **options: Any) -> Task:
+        self.task_id = actions.launch(by or self._admin(), self.agent.name, prompt, **options)[0].pk
+        return self._worked()
+
+    def follow_up(self, text: str, by: Actor = None) -> Task:
+        actions.follow_up(by or self._admin(), self.task_id, text)
+        return self._worked()
+
+    def approve(self, by: Actor = None, **options: Any) -> Task:
+        """Approves the first call that waits. Options: `comment`, and `arguments` for an edit."""
+        return self._decide("approve", by, **options)
+
+    def reject(self, comment: str = "", by: Actor = None) -> Task:
+        return self._decide("reject", by, comment=comment)
+
+    def answer(self, text: str, by: Actor = None) -> Task:
+        return self._decide("answer", by, text=text)
+
+    def resolve(self, happened: bool, comment: str = "Checked.", by: Actor = None) -> Task:
+        return self._decide("resolve", by, happened=happened, comment=comment)
+
+    @property
+    def task(self) -> Task:
+        return Task.objects.get(pk=self.task_id)
+
+    @property
+    def steps(self) -> list[Json]:
+        return [log.public(step, admin=True) for step in log.read(self.task_id)]
+
+    @property
+    def calls(self) -> list[Call]:
+        """Every call so far, each with its `tool`, `arguments`, `outcome` and `result`."""
+        return list(Transcript(log.read(self.task_id)).calls.values())
+
+    @property
+    def waiting(self) -> list[Call]:
+        return [call for call in self.calls if call.card]
+
+    @property
+    def changes(self) -> list[tuple[str, str]]:
+        """Each write's tool and outcome."""
+        return [(call.tool, call.outcome) for call in changes.of([self.task])[self.task_id]]
+
+    def _decide(self, verb: str, by: Actor, **options: Any) -> Task:
+        assert self.waiting, f"Nothing waits for a person: the task is {self.task.status}. {self.task.error}"
+        cards, card = import_module(settings.FABLE_GATE_ACTIONS), self.waiting[0].card
+        actor = by or self._admin()
+        getattr(cards, verb)(actor, card, cards.find(actor, card).revision, **options)
+        return self._worked()
+
+    def _worked(self) -> Task:
+        work()
+        return self.task
+
+    def _admin(self) -> Actor:
+        return get_user_model().objects.get_or_create(username="trial", defaults={"is_superuser": True})[0]
