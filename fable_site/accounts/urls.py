@@ -1,3 +1,7 @@
-from django.urls import URLPattern
+from django.contrib.auth import views
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("login/", views.LoginView.as_view(template_name="accounts/login.html", next_page="/"), name="login"),
+    path("logout/", views.LogoutView.as_view(next_page="login"), name="logout"),
+]
