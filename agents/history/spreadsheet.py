@@ -1,0 +1,49 @@
+"""CSV downloads that a spreadsheet opens as they are, and never runs."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from decimal import Decimal
+from itertools import chain
+
+from django.http import StreamingHttpResponse
+from django.utils.http import content_disposition_header
+
+FORMULA_STARTS = tuple("=+-@＝＋－＠")
+CELL_UNITS = 32_700  # Excel holds 32,767 UTF-16 units in a cell, and reads the rest as new cells.
+CUT = " [cut: too long for a spreadsheet]"
+CHUNK_CHARACTERS = 2**16
+
+
+def download(filename: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> StreamingHttpResponse:
+    """Streams `rows` as they are produced. Pass numbers as numbers: text that begins with a sign is quoted."""
+    response = StreamingHttpResponse(_chunks(chain([header], rows)), content_type="text/csv; charset=utf-8")
+    response["Content-Disposition"] = content_disposition_header(True, filename) or "attachment"
+    return response
+
+
+def cell(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, datetime):
+        return f"{value.astimezone(UTC):%Y-%m-%d %H:%M:%S}"
+    if isinstance(value, int | float | Decimal):
+        return f"{value:f}" if isinstance(value, Decimal) else str(value)
+    text = str(value)
+    if text.startswith(("\t", "\r", "\n")) or text.lstrip().startswith(FORMULA_STARTS):
+        text = f"'{text}"
+    if len(text) > CELL_UNITS // 2 and len(units := text.encode("utf-16-le")) > 2 * CELL_UNITS:
+        return units[: 2 * CELL_UNITS].decode("utf-16-le", "ignore") + CUT
+    return text
+
+
+def _chunks(rows: Iterable[Sequence[object]]) -> Iterator[str]:
+    yield "\ufeff"  # Without the mark, Excel reads UTF-8 in the machine's own code page.
+    writer = csv.writer(buffer := io.StringIO())
+    for row in rows:
+        writer.writerow(map(cell, row))
+        if buffer.tell() >= CHUNK_CHARACTERS:
+            yield buffer.getvalue()
+            writer = csv.writer(buffer := io.StringIO())
+    yield buffer.getvalue()
