@@ -1,0 +1,71 @@
+"""Finding entries, for the page, the API and the exports alike."""
+
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Annotated, Any
+
+from django.db.models import QuerySet
+from ninja import Schema
+from pydantic import AfterValidator, Field, model_validator
+
+from agents import jsontext, paging, sql
+from agents.errors import require
+from agents.permissions import ADMINISTER, Actor
+from approvals.audit.models import Entry
+
+# Ids follow time only roughly: clocks differ between machines. This much difference loses no entry from a date filter.
+DISORDER = timedelta(hours=1)
+ROWS_AT_ONCE = 500
+
+Name = Annotated[str, Field(max_length=200), AfterValidator(jsontext.clean), AfterValidator(str.strip)]
+Day = Annotated[date, Field(ge=date(1970, 1, 1), le=date(9000, 1, 1))]
+
+
+class EntryFilter(Schema):
+    action: Name = Field("", description="Such as task.launched")
+    person: Name = Field("", description="A username")
+    task: Annotated[int, Field(ge=1, lt=2**63)] | None = None
+    agent: Name = ""
+    since: Day | None = Field(None, description="The first day, in UTC")
+    until: Day | None = Field(None, description="The last day, in UTC")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_absent(cls, given: Any) -> Any:
+        return {name: value for name in cls.model_fields if (value := getattr(given, name, "")) != ""}
+
+    def entries(self, actor: Actor) -> QuerySet[Entry]:
+        """Admins only: the log spans every agent, person and rule."""
+        require(actor, ADMINISTER)
+        found = Entry.objects.filter(**self.model_dump(include={"action", "agent"}, exclude_defaults=True))
+        if self.person:
+            found = found.filter(person=self.person, person__gt="")  # The second names the partial index.
+        if self.task:  # As a subquery, or SQLite may choose the index of a far commoner value.
+            found = found.filter(pk__in=Entry.objects.filter(task=self.task).values("pk"))
+        # Dates also become bounds on the id, so that a page of last year does not read all of this one.
+        ids = Entry.objects.values_list("pk", flat=True)
+        if self.since:
+            start = datetime.combine(self.since, time(), UTC)
+            found = found.filter(at__gte=start, pk__gt=ids.filter(at__lt=start - DISORDER).order_by("-at").first() or 0)
+        if self.until:
+            end = datetime.combine(self.until + timedelta(days=1), time(), UTC)
+            beyond = ids.filter(at__gt=end + DISORDER).order_by("at").first()
+            found = found.filter(at__lt=end, **({"pk__lt": beyond} if beyond else {}))
+        return found
+
+
+def oldest_first(entries: QuerySet[Entry]) -> Iterator[Entry]:
+    """A page at a time, so that a slow download holds no cursor open."""
+    rows, cursor = paging.page(entries, None, oldest_first=True, size=ROWS_AT_ONCE)
+    yield from rows
+    while cursor:
+        rows, cursor = paging.page(entries, cursor, oldest_first=True, size=ROWS_AT_ONCE)
+        yield from rows
+
+
+def distinct(column: str) -> list[str]:
+    """The values of `action` or `agent`, by skipping through its index: DISTINCT would read all of it."""
+    after = f"SELECT MIN({column}) FROM audit_entry WHERE {column} >"
+    walk = f"SELECT ({after} '') UNION ALL SELECT ({after} value) FROM seen WHERE value IS NOT NULL"
+    rows = sql.query(f"WITH RECURSIVE seen(value) AS ({walk}) SELECT value FROM seen LIMIT 500")
+    return [value for (value,) in rows if value]
