@@ -1,3 +1,30 @@
-from ninja import Router
+from typing import Any
 
-router = Router()
+from django.http import HttpRequest, StreamingHttpResponse
+from ninja import Query, Router
+
+from agents.history import exports
+from agents.history.filters import TaskFilter
+
+router = Router(tags=["Tasks"])
+
+
+def _answers(media_type: str) -> dict[str, Any]:
+    return {"responses": {200: {"description": "A download", "content": {media_type: {}}}}}
+
+
+@router.get("/tasks/export.csv", openapi_extra=_answers("text/csv"))
+def export_tasks(request: HttpRequest, filters: Query[TaskFilter]) -> StreamingHttpResponse:
+    """Every task that `GET /tasks` would list, newest first."""
+    return exports.as_csv(request.user, filters)
+
+
+@router.get("/tasks/{int:task_id}/export.json", openapi_extra=_answers("application/json"))
+def export_task_as_json(request: HttpRequest, task_id: int) -> StreamingHttpResponse:
+    """`task` and all its `steps`, with whole outputs."""
+    return exports.as_json(request.user, task_id)
+
+
+@router.get("/tasks/{int:task_id}/export.md", openapi_extra=_answers("text/markdown"))
+def export_task_as_markdown(request: HttpRequest, task_id: int) -> StreamingHttpResponse:
+    return exports.as_markdown(request.user, task_id)

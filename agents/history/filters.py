@@ -1,12 +1,115 @@
-from django.db.models import QuerySet
-from ninja import Schema
+"""Which tasks a list shows. The page, the API and the CSV export all read the same query string."""
 
-from agents.models import Task
+from datetime import UTC, date, datetime, time
+from typing import Annotated, Any, Literal
+
+from django.contrib.auth import get_user_model
+from django.db.models import Exists, OuterRef, Q, QuerySet, TextChoices
+from ninja import Schema
+from pydantic import BeforeValidator, Field
+
+from agents import jsontext, paging
+from agents.history import search
+from agents.models import Call, Task
+from agents.permissions import Actor
+
+QUERY_CHARACTERS = 1000
+LAUNCH_ORDER_SLACK = 5000  # Ids follow launch times, but for launches that overlap: by far fewer places than this.
+
+Outcome = Call.Outcome
+FAILED = (Outcome.ERROR, Outcome.NOT_HAPPENED, Outcome.UNKNOWN)
+
+
+class Change(TextChoices):
+    SOMETHING = "something", "Something changed"
+    NOTHING = "nothing", "Nothing changed"
+    PENDING = "pending", "A write is waiting"
+    REJECTED = "rejected", "A call was rejected"
+    DENIED = "denied", "A rule denied a call"
+    EXPIRED = "expired", "An approval expired"
+    FAILED = "failed", "A call failed"
+    UNKNOWN = "unknown", "An outcome is unknown"
+
+
+CALLS = {
+    Change.SOMETHING: Q(write=True, outcome=Outcome.OK),
+    Change.PENDING: Q(write=True, outcome=Outcome.PENDING),
+    Change.REJECTED: Q(outcome=Outcome.REJECTED),
+    Change.DENIED: Q(outcome=Outcome.DENIED),
+    Change.EXPIRED: Q(outcome=Outcome.EXPIRED),
+    Change.FAILED: Q(outcome__in=FAILED),
+    Change.UNKNOWN: Q(write=True, outcome=Outcome.UNKNOWN),
+}
+MAY_HAVE_CHANGED = Q(write=True, outcome__in=(Outcome.OK, *Call.UNSETTLED))
+
+
+def _given(value: Any) -> Any:
+    """A form sends its empty fields too."""
+    return (jsontext.clean(value).strip() or None) if isinstance(value, str) else value
+
+
+Given = BeforeValidator(_given)
+Status = Literal["queued", "running", "waiting", "completed", "failed", "cancelled", "active"]
 
 
 class TaskFilter(Schema):
-    status: Task.Status | None = None
-    agent: str | None = None
+    q: Annotated[Annotated[str, Field(max_length=QUERY_CHARACTERS)] | None, Given] = Field(
+        None, description="Part of a prompt, follow-up, reference, input, result or argument, in any case"
+    )
+    status: Annotated[Status | None, Given] = Field(None, description="`active` is queued, running or waiting")
+    agent: Annotated[str | None, Given] = None
+    person: Annotated[str | None, Given] = Field(None, description="Who launched it")
+    tool: Annotated[str | None, Given] = None
+    changed: Annotated[Change | None, Given] = Field(None, description="With `tool`, what came of that tool's calls")
+    since: Annotated[date | None, Given] = Field(None, description="Launched on or after this day, in UTC")
+    until: Annotated[date | None, Given] = Field(None, description="Launched on or before this day, in UTC")
 
     def apply(self, tasks: QuerySet[Task]) -> QuerySet[Task]:
-        return tasks.filter(**self.model_dump(include={"status", "agent"}, exclude_none=True))
+        """Every match. For one page of them, `page` is quicker."""
+        tasks = self._narrow(tasks)
+        return search.matching(tasks, self.q) if self.q else tasks
+
+    def page(self, user: Actor, cursor: str | None) -> tuple[list[Task], str | None]:
+        """The newest matches that this person may see, and the cursor of the next page."""
+        tasks = self._narrow(Task.objects.visible_to(user))
+        if cursor:
+            tasks = tasks.filter(pk__lt=paging.position(cursor))
+        # Ids first, so that the database sorts and discards narrow rows.
+        if self.q:
+            ids = search.newest(tasks, self.q, paging.PAGE_SIZE + 1)
+        else:
+            ids = list(tasks.order_by("-pk").values_list("pk", flat=True)[: paging.PAGE_SIZE + 1])
+        return paging.page(Task.objects.filter(pk__in=ids).select_related("launched_by"), None)
+
+    def _narrow(self, tasks: QuerySet[Task]) -> QuerySet[Task]:
+        if self.status:
+            tasks = tasks.filter(status__in=Task.ACTIVE if self.status == "active" else [self.status])
+        if self.agent:
+            tasks = tasks.filter(agent=self.agent)
+        if self.person:
+            # Not a join: the planner must know who it is, to tell a rare launcher from a busy one.
+            people = get_user_model().objects.filter(username=self.person)
+            tasks = tasks.filter(launched_by__in=list(people.values_list("pk", flat=True)))
+        return self._by_date(self._by_calls(tasks))
+
+    def _by_calls(self, tasks: QuerySet[Task]) -> QuerySet[Task]:
+        wanted = Q(tool=self.tool) if self.tool else Q()
+        if self.changed == Change.NOTHING:
+            tasks = tasks.exclude(Exists(Call.objects.filter(MAY_HAVE_CHANGED, wanted, task=OuterRef("pk"))))
+        elif self.changed:
+            wanted &= CALLS[self.changed]
+        return tasks.filter(pk__in=Call.objects.filter(wanted).values("task")) if wanted else tasks
+
+    def _by_date(self, tasks: QuerySet[Task]) -> QuerySet[Task]:
+        """Bounds the ids as well, or a list in order of id would walk through every newer task to reach the days."""
+        if self.since:
+            after = Q(created_at__gte=datetime.combine(self.since, time.min, UTC))
+            tasks = tasks.filter(after, pk__gte=min(_nearest(after, "created_at"), default=2**62))
+        if self.until:
+            before = Q(created_at__lte=datetime.combine(self.until, time.max, UTC))
+            tasks = tasks.filter(before, pk__lte=max(_nearest(before, "-created_at"), default=0))
+        return tasks
+
+
+def _nearest(side: Q, order: str) -> list[int]:
+    return list(Task.objects.filter(side).order_by(order).values_list("pk", flat=True)[:LAUNCH_ORDER_SLACK])

@@ -1,0 +1,80 @@
+"""Tasks as files: a list as CSV, and one task as JSON or Markdown. All of them stream."""
+
+from array import array
+from collections.abc import Iterator
+
+from django.db.models import QuerySet
+from django.http import StreamingHttpResponse
+from django.utils import timezone
+from django.utils.http import content_disposition_header
+
+from agents import changes, jsontext, log
+from agents.history import markdown, spreadsheet
+from agents.history.filters import TaskFilter
+from agents.jsontext import Json
+from agents.models import Task
+from agents.permissions import ADMINISTER, Actor
+from agents.schemas import describe
+
+ROWS_AT_ONCE = 500
+STEPS_AT_ONCE = 200
+COLUMNS = ("id", "created_at", "finished_at", "agent", "status", "launched_by", "reference", "rehearsal", "prompt")
+COLUMNS += ("inputs", "result", "error", "changes", "cost_usd", "input_tokens", "output_tokens")
+
+
+def as_csv(user: Actor, filters: TaskFilter) -> StreamingHttpResponse:
+    tasks = filters.apply(Task.objects.visible_to(user))
+    return spreadsheet.download(f"tasks-{timezone.now():%Y-%m-%d}.csv", COLUMNS, _rows(tasks))
+
+
+def as_json(user: Actor, task_id: int) -> StreamingHttpResponse:
+    task, steps = _read(user, task_id)
+    return _download(_json(task, steps), f"task-{task_id}.json", "application/json")
+
+
+def as_markdown(user: Actor, task_id: int) -> StreamingHttpResponse:
+    task, steps = _read(user, task_id)
+    return _download(markdown.write(task, steps), f"task-{task_id}.md", "text/markdown; charset=utf-8")
+
+
+def _rows(tasks: QuerySet[Task]) -> Iterator[list[object]]:
+    """Filters once and keeps only the ids, so that no query stays open while a slow client reads."""
+    ids = array("q", tasks.order_by("-pk").values_list("pk", flat=True).iterator(20_000))
+    for start in range(0, len(ids), ROWS_AT_ONCE):
+        chunk = Task.objects.filter(pk__in=ids[start : start + ROWS_AT_ONCE].tolist())
+        writes = changes.of(found := list(chunk.select_related("launched_by").order_by("-pk")))
+        for task in found:
+            lines = [f"{c.tool} {jsontext.dumps_exact(c.arguments)}: {c.outcome}" for c in writes[task.pk]]
+            written = {
+                "launched_by": task.launched_by.get_username(),
+                "inputs": jsontext.dumps(task.inputs) if task.inputs else "",
+                "changes": "\n".join(lines),
+            }
+            yield [written[name] if name in written else getattr(task, name) for name in COLUMNS]
+
+
+def _read(user: Actor, task_id: int) -> tuple[Json, Iterator[Json]]:
+    task = Task.objects.select_related("launched_by").find(user, task_id)
+    return describe([task])[0], _steps(task, user.has_perm(ADMINISTER))
+
+
+def _steps(task: Task, admin: bool) -> Iterator[Json]:
+    """Up to where the task was when it was described, with whole outputs."""
+    for after in range(0, task.last_seq, STEPS_AT_ONCE):
+        for step in log.read(task.pk, after, min(STEPS_AT_ONCE, task.last_seq - after)):
+            shown = log.public(step, admin)
+            if step.kind == "result" and "size" in shown:
+                shown["output"] = log.whole_output(task.pk, step.seq) or ""
+            yield shown
+
+
+def _json(task: Json, steps: Iterator[Json]) -> Iterator[str]:
+    yield f'{{"task": {jsontext.dumps(task)},\n"steps": ['
+    for index, step in enumerate(steps):
+        yield f"{',' if index else ''}\n{jsontext.dumps(step)}"
+    yield "\n]}\n"
+
+
+def _download(chunks: Iterator[str], filename: str, content_type: str) -> StreamingHttpResponse:
+    headers = {"Content-Disposition": content_disposition_header(True, filename)}
+    return StreamingHttpResponse(chunks, content_type=content_type, headers=headers)
