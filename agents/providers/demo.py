@@ -1,0 +1,225 @@
+"""`demo`: not a language model, but an agent's own `stand_in` rules. See docs/examples.md.
+
+The rules are a generator that yields calls, is sent their results and returns the answer. Nothing is kept between
+requests: each one plays the generator again over the turns that the conversation holds.
+"""
+
+import json
+import re
+from collections.abc import Callable, Generator
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from datetime import date
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+from agents import jsontext
+from agents.declare import registry
+from agents.declare.agent import Agent
+from agents.declare.tools import ToolsUnavailable
+from agents.jsontext import Json
+from agents.providers.interface import ModelError, Reply, Request
+
+CHINESE = re.compile(r"[\u4e00-\u9fff]")
+NOTES = "The demo model's notes: "
+SHORTENED = "This task's earlier turns were left out"
+PLAIN_TEXT_TOOLS = ("ask_user", "set_plan", "update_plan")
+
+
+class Call(NamedTuple):
+    tool: str
+    arguments: Json
+
+
+Rules = Generator[Call | list[Call], Any, str | None]  # Returning None means "not understood".
+
+
+def call(tool: str, /, **arguments: Any) -> Call:
+    """Yield one to be sent its result, or a list of them to have them made side by side."""
+    return Call(tool, arguments)
+
+
+class NotDone(Exception):
+    """Raised at a `yield` whose call gave no result. If the rules let it through, its words are the answer."""
+
+
+@dataclass
+class Chat:
+    """What the rules read."""
+
+    text: str = ""  # The person's latest message.
+    earlier: list[str] = field(default_factory=list)  # Their other messages, newest first.
+    inputs: Json = field(default_factory=dict)
+    files: list[str] = field(default_factory=list)
+    today: date = field(default_factory=date.today)
+
+    def has(self, pattern: str) -> bool:
+        return bool(self.find(pattern))
+
+    def find(self, pattern: str) -> list[str]:
+        """The distinct matches in the latest message, in any case. To `\\b`, a Chinese character ends a word."""
+        return _matches(pattern, self.text)
+
+    def recall(self, pattern: str) -> list[str]:
+        """The matches in the newest message that has any, so that a follow-up can say "it"."""
+        return next(filter(None, (_matches(pattern, text) for text in [self.text, *self.earlier])), [])
+
+    def say(self, english: str, chinese: str) -> str:
+        return chinese if CHINESE.search(re.sub(r"「.*?」|“.*?”|\".*?\"", "", self.text)) else english
+
+
+def _matches(pattern: str, text: str) -> list[str]:
+    return list(dict.fromkeys(re.findall(pattern, text, re.IGNORECASE | re.ASCII)))
+
+
+def missing_setup() -> None:
+    return None
+
+
+def complete(request: Request, on_text: Callable[[str], None]) -> Reply:
+    agent, (chat, turns) = registry.get(request.agent), _read(request)
+    assert agent
+    step: str | list[Call]
+    if request.choices is not None:
+        first = _play(agent, chat, [])
+        step = (not isinstance(first, str) and _route_with(agent, first[0].tool)) or "No route fits."
+    elif not request.may_call_tools:
+        step = NOTES + jsontext.dumps({"chat": asdict(chat) | {"today": str(chat.today)}, "turns": turns})
+    else:
+        step = _within_reach(agent, request, _play(agent, chat, turns))
+    if isinstance(step, str):
+        for piece in re.findall(r".{1,24}", step, re.DOTALL):
+            on_text(piece)
+        return Reply([{"type": "text", "text": step}], "end_turn")
+    uses = [
+        {"type": "tool_use", "id": f"demo_{uuid4().hex}", "name": tool, "input": jsontext.plain(arguments)}
+        for tool, arguments in step
+    ]
+    return Reply(uses, "tool_use")
+
+
+def _read(request: Request) -> tuple[Chat, list[list[Json]]]:
+    """The person's messages, and the results of each turn since the latest."""
+    chat, turns, tools = Chat(), list[list[Json]](), {}
+    if today := re.search(r"^Today is \w+, ([\d-]{10}) \(UTC\)\.$", request.system, re.MULTILINE):
+        chat.today = date.fromisoformat(today[1])
+    for message in request.messages:
+        blocks = message["content"]
+        if message["role"] == "assistant":
+            tools = {block["id"]: block["name"] for block in blocks if block["type"] == "tool_use"}
+            continue
+        results = [
+            {"tool": tools[block["tool_use_id"]], "text": block["content"], "failed": "is_error" in block}
+            for block in blocks
+            if block["type"] == "tool_result" and tools[block["tool_use_id"]] != "switch_route"
+        ]
+        turns += [results] if results else []
+        texts = [block["text"] for block in blocks if block["type"] == "text"]
+        if message is request.messages[-1] and not request.may_call_tools:
+            texts.pop()  # The engine's request for a summary.
+        for text in texts:
+            chat, turns = _from_notes(text) if text.startswith(SHORTENED) else (_heard(chat, text), [])
+    return chat, turns
+
+
+def _heard(chat: Chat, text: str) -> Chat:
+    for label, name in (("Attached files", "files"), ("Inputs", "inputs")):
+        before, found, value = text.rpartition(f"\n\n{label}: ")
+        with suppress(ValueError):
+            if found and isinstance(parsed := json.loads(value), type(getattr(chat, name))):
+                setattr(chat, name, parsed)
+                text = before
+    chat.earlier, chat.text = [chat.text, *chat.earlier] if chat.text else [], text
+    return chat
+
+
+def _from_notes(preface: str) -> tuple[Chat, list[list[Json]]]:
+    """An empty chat if the notes were cut short."""
+    try:
+        notes = json.JSONDecoder().raw_decode(preface.partition(f"\n{NOTES}")[2])[0]
+        return Chat(**notes["chat"] | {"today": date.fromisoformat(notes["chat"]["today"])}), notes["turns"]
+    except (ValueError, LookupError, TypeError):
+        return Chat(), []
+
+
+def _play(agent: Agent, chat: Chat, turns: list[list[Json]]) -> str | list[Call]:
+    """The next calls, or the answer."""
+    if not agent.stand_in:
+        return chat.say(
+            f"I am the demo stand-in, not a language model, and the agent {agent.name} has no rules for me.",
+            f"我是演示用的替身，不是语言模型，而且 {agent.name} 没有为我编写规则。",
+        )
+    if chat.text.startswith("Correction about your earlier call"):
+        return chat.text
+    if not chat.text:
+        return _lost(chat)
+    rules = agent.stand_in(chat)
+    try:
+        wanted = next(rules)
+        for results in turns:
+            if [each.tool for each in _listed(wanted)] != [result["tool"] for result in results]:
+                return _lost(chat)
+            try:
+                values = [_value(chat, **result) for result in results]
+            except NotDone as error:
+                wanted = rules.throw(error)
+            else:
+                wanted = rules.send(values if isinstance(wanted, list) else values[0])
+        return _listed(wanted)
+    except StopIteration as end:
+        return end.value or _not_understood(agent, chat)
+    except NotDone as error:
+        return str(error)
+    except Exception as error:
+        raise ModelError(f"The stand_in rules of {agent.name} failed with {type(error).__name__}: {error}") from error
+
+
+def _listed(wanted: Call | list[Call]) -> list[Call]:
+    return wanted if isinstance(wanted, list) else [wanted]
+
+
+def _value(chat: Chat, tool: str, text: str, failed: bool) -> Any:
+    """What the tool returned, without the engine's notes after it. Raises NotDone."""
+    value: Any = text
+    if tool not in PLAIN_TEXT_TOOLS:
+        with suppress(ValueError):
+            parsed, end = json.JSONDecoder().raw_decode(text)
+            value = parsed if text[end : end + 2] in ("", "\n\n") else text
+    if failed:
+        why = value["error"] if isinstance(value, dict) and "error" in value else text
+        raise NotDone(chat.say(f"`{tool}` did not go through. {why}", f"`{tool}` 没有执行成功。{why}"))
+    if tool != "ask_user" and text.startswith(("Rehearsal: ", "This call returned no result.")):
+        raise NotDone(chat.say(f"About `{tool}`: {text}", f"关于 `{tool}`：{text}"))
+    if re.search(r"read_output\(call=\S+ offset=\d+\) gives more\.\]", text):
+        raise NotDone(chat.say(f"`{tool}` returned more than I can read.", f"`{tool}` 的结果太长，我读不完。"))
+    return value
+
+
+def _within_reach(agent: Agent, request: Request, step: str | list[Call]) -> str | list[Call]:
+    """Switches route first when the rules want a tool that another one has."""
+    offered = {definition["name"] for definition in request.tools}
+    missing = [] if isinstance(step, str) else [each.tool for each in step if each.tool not in offered]
+    route = _route_with(agent, missing[0]) if missing else None
+    return [call("switch_route", route=route)] if route else step
+
+
+def _route_with(agent: Agent, tool: str) -> str | None:
+    try:
+        return next((r.name for r in agent.routes if tool in (t.name for t in agent.list_tools(r.name))), None)
+    except ToolsUnavailable as error:
+        raise ModelError(str(error)) from error
+
+
+def _lost(chat: Chat) -> str:
+    return chat.say(
+        "I am the demo stand-in, and I have lost my place. The steps above show what was done. Ask again for the rest.",
+        "我是演示用的替身，接不上之前的进度了。已完成的操作见上面的步骤，其余的请再说一次。",
+    )
+
+
+def _not_understood(agent: Agent, chat: Chat) -> str:
+    opening = chat.say(
+        "I do not understand that. I am the demo stand-in, not a language model, and know only requests like these:",
+        "我看不懂这个请求。我是演示用的替身，不是语言模型，只能处理类似下面的请求：",
+    )
+    return "\n".join([opening, "", *(f"- {example}" for example in agent.examples)]).strip()
