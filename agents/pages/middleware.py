@@ -1,10 +1,14 @@
-"""Turns an action's refusal into a page."""
+"""Turns an action's refusal into a page, or into bare words for a form that was sent in the background."""
 
 from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.http import url_has_allowed_host_and_scheme
 
 from agents.errors import Refusal
+
+HEADINGS = {403: "Not allowed", 404: "Not found", 409: "That cannot be done now", 429: "Too many at once"}
 
 
 class RefusalMiddleware:
@@ -15,6 +19,14 @@ class RefusalMiddleware:
         return self.get_response(request)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if isinstance(error, Refusal):
+        if not isinstance(error, Refusal):
+            return None
+        if "X-Live" in request.headers:
             return HttpResponse(str(error), status=error.status, content_type="text/plain; charset=utf-8")
-        return None
+        referrer = request.headers.get("Referer")
+        context = {
+            "heading": HEADINGS.get(error.status, "That did not work"),
+            "advice": str(error),
+            "back": referrer if url_has_allowed_host_and_scheme(referrer, request.get_host()) else "",
+        }
+        return render(request, "refusal.html", context, status=error.status)

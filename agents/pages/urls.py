@@ -1,3 +1,7 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from agents.pages import views
+
+urlpatterns = [
+    path("banners/", views.banners, name="banners"),
+]

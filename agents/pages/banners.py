@@ -1,0 +1,21 @@
+"""What everybody should know about the site, on every page."""
+
+from django.utils import timezone
+
+from agents import access, providers
+from agents.declare import registry
+from agents.jsontext import Json
+from agents.models import Pause, Worker
+from agents.permissions import VIEW, Actor
+
+
+def for_person(user: Actor) -> Json:
+    if not user.has_perm(VIEW):
+        return {}
+    agents = [agent for agent in registry.agents().values() if access.may_see(user, agent.name)]
+    pauses = Pause.objects.filter(agent__in=[Pause.EVERY_AGENT, *(agent.name for agent in agents)])
+    return {
+        "on_demo": any(providers.model_for(agent) == providers.DEMO for agent in agents),
+        "no_worker": not Worker.objects.filter(alive_until__gt=timezone.now()).exists(),
+        "pauses": pauses.order_by("agent"),
+    }

@@ -1,0 +1,35 @@
+"""A model's Markdown as HTML that can run nothing and load nothing."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import nh3
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+# With the image rule off, an image is a link that loads only if somebody follows it.
+_parser = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"]).disable("image")
+_cleaner = nh3.Cleaner(
+    tags={"p", "br", "hr", "a", "em", "strong", "s", "code", "pre", "blockquote", "ul", "ol", "li"}
+    | {"h3", "h4", "h5", "h6", "table", "thead", "tbody", "tr", "th", "td"},
+    attributes={"a": {"href"}, "ol": {"start"}, "th": {"align"}, "td": {"align"}},
+    set_tag_attribute_values={"table": {"tabindex": "0"}},  # A wide one scrolls, by keyboard too.
+    url_schemes={"http", "https", "mailto"},
+    link_rel="noopener noreferrer nofollow",
+)
+
+
+def render(text: Any) -> SafeString:
+    tokens = _parser.parse(str(text))
+    _fit_into_page(tokens)
+    return mark_safe(f'<div class="prose">{_cleaner.clean(_parser.renderer.render(tokens, _parser.options, {}))}</div>')
+
+
+def _fit_into_page(tokens: Sequence[Token]) -> None:
+    """Headings rank below the page's own, and alignment does without the style attribute that the policy forbids."""
+    for token in tokens:
+        if token.type.startswith("heading_"):
+            token.tag = f"h{min(max(int(token.tag[1]) + 1, 3), 6)}"
+        elif style := token.attrs.pop("style", None):
+            token.attrs["align"] = str(style).removeprefix("text-align:")

@@ -1,0 +1,83 @@
+// Forms: Ctrl+Enter, one submission at a time, confirmation, and submitting without leaving the page.
+
+import { parse, submitted, swap } from "./live.js";
+import { showError, showToasts } from "./toasts.js";
+
+const TYPING_MS = 250;
+let typing;
+let newestSearch;
+
+addEventListener("keydown", (event) => {
+  const form = event.target.form;
+  if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || event.isComposing || !form) return;
+  event.preventDefault();
+  const button = [...form.elements].find((element) => element.type === "submit");
+  if (!button?.disabled) form.requestSubmit(button);
+});
+
+addEventListener("input", ({ target }) => {
+  if (!target.form?.hasAttribute("data-autosubmit")) return;
+  clearTimeout(typing);
+  typing = setTimeout(() => target.form.requestSubmit(), target.matches("select, [type=checkbox]") ? 0 : TYPING_MS);
+});
+
+addEventListener("submit", (event) => {
+  const { target: form, submitter } = event;
+  if (event.defaultPrevented) return;
+  const question = submitter?.dataset.confirm ?? form.dataset.confirm;
+  if (form.ariaBusy || (question && !confirm(question))) return event.preventDefault();
+  if (!form.hasAttribute("data-swap")) return;
+  event.preventDefault();
+  const data = new FormData(form, submitter);
+  const url = new URL(submitter?.getAttribute("formaction") ?? form.getAttribute("action") ?? "", location.href);
+  const sent = form.getAttribute("method") === "post" ? post(form, url, data) : search(form, url, data);
+  sent.catch(() => showError("The server did not answer. Check what happened before you try again."));
+});
+
+const targets = (form) => form.dataset.swap.split(" ").map((id) => document.getElementById(id)).filter(Boolean);
+
+async function search(form, url, data) {
+  url.search = new URLSearchParams([...data].filter(([, value]) => value));
+  newestSearch = url;
+  const response = await fetch(url, { headers: { "X-Live": "submit" } });
+  const text = await response.text();
+  if (newestSearch !== url || refused(form, response, text)) return;
+  history.replaceState(null, "", url);
+  show(form, text);
+}
+
+async function post(form, url, body) {
+  form.ariaBusy = "true";
+  try {
+    const response = await fetch(url, { method: "POST", body, headers: { "X-Live": "submit" } });
+    const text = await response.text();
+    if (!refused(form, response, text)) {
+      if (response.ok) {
+        HTMLFormElement.prototype.reset.call(form); // A field named "reset" would hide the method.
+        form.closest("dialog")?.close();
+      }
+      show(form, text);
+    }
+    submitted();
+    document.dispatchEvent(new CustomEvent("live:submitted", { detail: { form, ok: response.ok } }));
+  } finally {
+    form.ariaBusy = null;
+  }
+}
+
+function refused(form, response, text) {
+  const signedOut = response.redirected && new URL(response.url).pathname === document.body.dataset.login;
+  const inWords = !response.ok && response.headers.get("Content-Type")?.startsWith("text/plain");
+  if (signedOut) showError("You are signed out, so nothing was done. Sign in again in another tab, then retry.");
+  else if (inWords) showError(text);
+  else if (response.ok || [400, 409, 422].includes(response.status)) return false;
+  else showError(`That did not work (error ${response.status}). Reload the page and try again.`);
+  form.closest("dialog")?.close(); // It would cover the message. What was typed stays in it.
+  return true;
+}
+
+function show(form, html) {
+  const page = parse(html);
+  showToasts([...page.querySelectorAll("#flash > *")]);
+  swap(targets(form), page);
+}

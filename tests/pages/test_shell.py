@@ -1,0 +1,35 @@
+"""What surrounds every page: error pages and banners."""
+
+from datetime import timedelta
+
+from django.template.loader import render_to_string
+from django.utils import timezone
+
+from agents import switches
+from agents.models import Worker
+from agents.pages.templatetags import ui
+
+
+def test_a_missing_page_keeps_the_sidebar(browse, admin):
+    response = browse(admin).get("/nowhere/")
+    assert response.status_code == 404
+    assert "Not found" in response.text and "Sign out" in response.text
+
+
+def test_the_server_error_page_needs_no_request_and_no_database():
+    assert "Something went wrong" in render_to_string("500.html")
+
+
+def test_every_status_has_an_icon():
+    assert all("<svg" in ui.status(name) for name in ui.STATUSES)
+
+
+def test_a_banner_shows_until_a_worker_is_alive(browse, viewer):
+    assert "No worker is alive" in browse(viewer).get("/banners/").text
+    Worker.objects.create(name="w", alive_until=timezone.now() + timedelta(minutes=1), concurrency=1, busy=0)
+    assert "No worker is alive" not in browse(viewer).get("/banners/").text
+
+
+def test_a_banner_says_who_paused_writes(browse, admin, viewer):
+    switches.set_paused(admin, "bank", True)
+    assert "bank (by admin)" in browse(viewer).get("/banners/").text
