@@ -1,0 +1,170 @@
+"""Everything that a person can do to a card. Pages and the API both come through here."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+from django.db import transaction
+
+from agents import limits, live, previews, tasks
+from agents.actions import checked_text
+from agents.declare.parameters import Arguments
+from agents.engine import stragglers
+from agents.engine.gate import Preview
+from agents.errors import Conflict, Forbidden, Invalid, NotFound, Refusal, require
+from agents.jsontext import Json
+from agents.permissions import DECIDE, Actor
+from approvals import cards, policy, rulebook, standing
+from approvals.models import Approval, Vote
+
+Kind, Status = Approval.Kind, Approval.Status
+
+MOST_AT_ONCE = 200
+HOW_TO_DECIDE = {
+    "approval": "This card asks for approval: approve or reject it.",
+    "question": "This card is a question: answer it.",
+    "outcome": "This card asks whether a call happened: resolve it.",
+}
+
+
+def find(actor: Actor, approval_id: int) -> Approval:
+    try:
+        return standing.visible_to(actor).get(pk=approval_id)
+    except Approval.DoesNotExist:
+        raise NotFound(f"There is no approval {approval_id}.") from None
+
+
+def approve(
+    actor: Actor, approval_id: int, revision: int, comment: str = "", arguments: Json | None = None
+) -> Approval:
+    """Votes for the call. `arguments` replace all of the call's, and the vote is then for the new revision."""
+    comment = _comment(comment)
+    examined = None if arguments is None else _examine(actor, approval_id, revision, arguments)
+    with _deciding(actor, approval_id, revision, Kind.APPROVAL) as card:
+        if examined and examined[0].json != card.arguments:
+            _edit(actor, card, *examined)
+            if standing.why_not(actor, card):  # The edit has put the call before other people.
+                return card
+        _vote(actor, card, comment)
+    return card
+
+
+def reject(actor: Actor, approval_id: int, revision: int, comment: str = "") -> Approval:
+    """One rejection ends it, even from somebody who had approved."""
+    with _deciding(actor, approval_id, revision, Kind.APPROVAL) as card:
+        cards.close(card, Status.REJECTED, actor, _comment(comment), arguments=card.arguments)
+    return card
+
+
+def answer(actor: Actor, approval_id: int, revision: int, text: str) -> Approval:
+    with _deciding(actor, approval_id, revision, Kind.QUESTION) as card:
+        cards.close(card, Status.ANSWERED, actor, checked_text("text", text, limits.MESSAGE_CHARACTERS))
+    return card
+
+
+def resolve(actor: Actor, approval_id: int, revision: int, happened: bool, comment: str = "") -> Approval:
+    with _deciding(actor, approval_id, revision, Kind.OUTCOME) as card:
+        if not happened and card.call in stragglers.running(card.task_id):
+            raise Conflict("This call is still running, so it may yet happen. Wait for it to end.")
+        card.happened = happened
+        cards.close(card, Status.RESOLVED, actor, _comment(comment), happened=happened)
+    return card
+
+
+def decide_several(
+    actor: Actor, verb: Literal["approve", "reject"], shown: Iterable[tuple[int, int]], comment: str = ""
+) -> dict[int, Approval | Refusal]:
+    """Decides each (id, revision) on its own, so that one stale card does not hold up the rest."""
+    require(actor, DECIDE)
+    revisions, comment = dict(shown), _comment(comment)
+    if not 1 <= len(revisions) <= MOST_AT_ONCE:
+        raise Invalid(f"Choose from 1 to {MOST_AT_ONCE} approvals.")
+    results: dict[int, Approval | Refusal] = {}
+    for approval_id, revision in revisions.items():
+        try:
+            results[approval_id] = (approve if verb == "approve" else reject)(actor, approval_id, revision, comment)
+        except Refusal as refusal:
+            results[approval_id] = refusal
+    return results
+
+
+@contextmanager
+def _deciding(actor: Actor, approval_id: int, revision: int, kind: str) -> Iterator[Approval]:
+    """A transaction in which the card is pending, is what the actor saw, and is theirs to decide."""
+    require(actor, standing.permission_for(kind))
+    task_id = find(actor, approval_id).task_id
+    with transaction.atomic():
+        card = cards.lock(approval_id, task_id)
+        cards.refresh(card)
+        if not (refusal := _refusal(actor, card, revision, kind)):
+            yield card
+            (live.changed if card.pending else tasks.wake)(card.task)
+            return
+    raise refusal  # After the commit, which keeps an expiry or a denial that `refresh` found.
+
+
+def _refusal(actor: Actor, card: Approval, revision: int, kind: str) -> Refusal | None:
+    if card.kind != kind:
+        return Conflict(HOW_TO_DECIDE[card.kind])
+    if not card.pending:
+        return Conflict(_how_it_closed(card))
+    if why := standing.why_not(actor, card):
+        return Forbidden(why)
+    if card.revision != revision:
+        return Conflict(f"This call has changed since you saw it. Read revision {card.revision}, then decide again.")
+    return None
+
+
+def _how_it_closed(card: Approval) -> str:
+    if card.decided_by:
+        return f"This was already {card.status} by {' and '.join(card.decided_by)}."
+    if card.status == Status.EXPIRED:
+        return "This request has expired, so the call will not run."
+    return f"This was already {card.status}. {card.comment}".strip()
+
+
+def _comment(comment: str) -> str:
+    return checked_text("comment", comment.strip(), limits.COMMENT_CHARACTERS, required=False)
+
+
+def _examine(actor: Actor, approval_id: int, revision: int, given: Json) -> tuple[Arguments, Preview, str]:
+    """The preview reaches the real system, so it runs in no transaction, and only for somebody who may decide."""
+    require(actor, DECIDE)
+    card = find(actor, approval_id)
+    if refusal := _refusal(actor, card, revision, Kind.APPROVAL):
+        raise refusal
+    if card.is_plan:
+        raise Invalid("A plan cannot be edited. Reject it, and say what to change.")
+    return previews.examine(card.task, card.call, card.tool, given)
+
+
+def _edit(actor: Actor, card: Approval, arguments: Arguments, preview: Preview, subject: str) -> None:
+    before = card.arguments
+    if card.original_arguments is None:
+        card.original_arguments = before
+    card.arguments, card.exact_arguments, card.subject = arguments.json, arguments.exact, subject
+    card.facts, card.earlier_facts, card.preview_error = preview.facts, None, preview.error
+    ruling = cards.ruling_on(card, rulebook.current())
+    if ruling.action == "deny":
+        raise Forbidden(f"The edit was not saved. {cards.denial(ruling)}")
+    card.edited_by, card.reason = actor.get_username(), ruling.reason
+    cards.require(card, ruling.required)
+    cards.revise(card)
+    card.save()
+    cards.tell("edited", card, actor, before=before, arguments=card.arguments, rules=card.rules)
+
+
+def _vote(actor: Actor, card: Approval, comment: str) -> None:
+    votes = standing.votes(card)
+    if first := all(vote.user_id != actor.pk for vote in votes):
+        votes.append(Vote.objects.create(approval=card, user=actor, comment=comment))
+    counted = standing.counted(card, votes)
+    # Even a second vote closes the card if it is met: a voter may have joined the group since.
+    if policy.met(card.requirements, counted.values()):
+        card.decided_by = [voter.name for voter in counted.values()]
+        comments = "\n".join(vote.comment for vote in counted if vote.comment)
+        cards.close(card, Status.APPROVED, actor, comments, arguments=card.arguments, rules=card.rules)
+    elif first:
+        cards.tell("voted", card, actor, comment=comment, arguments=card.arguments)
+    else:
+        raise Conflict("You have already approved this. It now needs somebody else.")

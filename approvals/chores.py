@@ -1,0 +1,43 @@
+"""What happens to waiting cards when nobody touches them: they expire, and new rules reach them."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from agents import sql
+from agents.errors import NotFound
+from approvals import cards, policy, rulebook
+from approvals.models import Approval, Rule
+
+BATCH = 200
+
+_DUE = f"SELECT id, task_id FROM approvals_approval WHERE status = 'pending' AND expires_at <= %s LIMIT {BATCH}"
+
+
+def expire() -> None:
+    for card_id, task_id in sql.query(_DUE, sql.prepared(Approval, {"expires_at": timezone.now()})):
+        _refresh(card_id, task_id)
+
+
+def bind() -> None:
+    """Holds one batch of waiting cards to the rules that have changed. A vote and the start do not rely on this."""
+    unbound = sql.query("SELECT id, stamp, bound_up_to FROM approvals_rule WHERE bound_up_to IS NOT NULL")
+    if not unbound:
+        return
+    waiting = Approval.objects.filter(status=Approval.Status.PENDING, pk__gt=min(up_to for *_, up_to in unbound))
+    batch = list(waiting.select_related("task").defer("task__prompt", "task__result").order_by("pk")[:BATCH])
+    book = rulebook.current()
+    for card in batch:
+        if card.kind == Approval.Kind.APPROVAL:
+            ruling = cards.ruling_on(card, book)
+            if ruling.action == "deny" or policy.tightened(card.requirements, ruling.required) != card.requirements:
+                _refresh(card.pk, card.task_id)
+    for rule_id, stamp, _ in unbound:
+        Rule.objects.filter(pk=rule_id, stamp=stamp).update(bound_up_to=batch[-1].pk if len(batch) == BATCH else None)
+
+
+def _refresh(card_id: int, task_id: int) -> None:
+    try:
+        with transaction.atomic():
+            cards.refresh(cards.lock(card_id, task_id))
+    except NotFound:
+        pass  # The task was deleted meanwhile.

@@ -1,0 +1,36 @@
+"""CEL expressions: compiled once for each text, and never trusted to give the type that was wanted."""
+
+import math
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+import cel
+
+from agents.jsontext import Json
+
+VARIABLES = ("args", "facts", "tool", "agent", "launcher")
+
+
+@lru_cache(maxsize=4096)
+def compiled(expression: str) -> cel.Program:
+    """Raises ValueError if it does not parse."""
+    return cel.compile(expression)
+
+
+def value(expression: str, variables: Json) -> Any:
+    """None if it cannot be evaluated."""
+    try:
+        return compiled(expression).execute(variables)
+    except Exception:  # The library raises a different built-in for each kind of fault.
+        return None
+
+
+def holds(expression: str, variables: Json) -> bool | None:
+    """None if it cannot be evaluated, or gives anything but a boolean. No condition at all always holds."""
+    result = value(expression, variables) if expression else True
+    return result if isinstance(result, bool) else None
+
+
+def number(result: Any) -> Decimal | None:
+    return Decimal(repr(result)) if type(result) in (int, float) and math.isfinite(result) else None

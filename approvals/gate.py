@@ -1,0 +1,153 @@
+"""The engine's `Gate`. agents/engine/gate.py says what each function must do."""
+
+from typing import Any
+from zlib import crc32
+
+from agents import sql
+from agents.engine.gate import Decision, Doubt, Proposal, Verdict
+from agents.models import Call, Task
+from approvals import caps, cards, policy, repeats, rulebook, standing
+from approvals.models import Approval, Turnstile
+from approvals.policy import Ruling
+
+Kind, Status = Approval.Kind, Approval.Status
+
+TURNSTILES = 4096
+FACTS_MOVED = "The facts changed after this was approved, so it needs approval again."
+RULES_TIGHTENED = "A rule now asks for more than when this was approved."
+STANDING_LOST = "The approval of {names} no longer counts."
+
+
+def check(task: Task, proposals: list[Proposal]) -> list[Verdict]:
+    book = rulebook.current()
+    return [_check(task, proposal, _ruling(book, task, proposal)) for proposal in proposals]
+
+
+def may_repeat(task: Task, proposal: Proposal) -> bool:
+    book = rulebook.current()
+    if all(rule.action != "deny" for rule in book.covering(proposal.tool, task.agent)):
+        return True
+    facts = Call.objects.values_list("facts", flat=True).get(key=proposal.call)  # A repeat has no preview.
+    return book.judge(task, proposal.tool, True, proposal.arguments.exact, facts).action != "deny"
+
+
+def ask_question(task: Task, proposal: Proposal) -> int:
+    return cards.open_new(cards.proposed(task, proposal, kind=Kind.QUESTION)).pk
+
+
+def ask_outcome(task: Task, doubt: Doubt) -> int:
+    """It is for those who could approve the call, by the rules as they were then and as they are now."""
+    call = Call.objects.get(key=doubt.call)
+    known = {"subject": call.subject, "exact_arguments": call.arguments, "facts": call.facts}
+    card = Approval(task=task, agent=task.agent, kind=Kind.OUTCOME, **known, **vars(doubt))
+    approved = Approval.objects.filter(call=doubt.call, kind=Kind.APPROVAL).only("required").first()
+    required = cards.ruling_on(card, rulebook.current()).required
+    return cards.open_new(card, policy.tightened(approved.requirements, required) if approved else required).pk
+
+
+def decisions(task: Task, approvals: list[int]) -> list[Decision]:
+    closed = Approval.objects.filter(pk__in=approvals).exclude(status__in=[Status.PENDING, Status.WITHDRAWN])
+    return [_decision(card) for card in closed.order_by("decided_at", "pk")]
+
+
+def withdraw(task: Task, approvals: list[int] | None = None, reason: str = "") -> None:
+    for card in task.approvals.filter(status=Status.PENDING):
+        if card.kind != Kind.OUTCOME if approvals is None else card.pk in approvals:
+            cards.close(card, Status.WITHDRAWN, comment=reason)
+
+
+def release(task: Task, call: str) -> None:
+    caps.release(call)
+
+
+def _ruling(book: rulebook.Rulebook, task: Task, proposal: Proposal) -> Ruling:
+    if proposal.is_plan:
+        return Ruling("ask")
+    write, preview = proposal.mode == "write", proposal.preview
+    return book.judge(task, proposal.tool, write, proposal.arguments.exact, preview.facts, preview.error)
+
+
+def _check(task: Task, proposal: Proposal, ruling: Ruling) -> Verdict:
+    if proposal.revision is not None:
+        return _check_approved(task.approvals.get(call=proposal.call, kind=Kind.APPROVAL), proposal, ruling)
+    write = proposal.mode == "write"
+    if write and ruling.action == "allow":
+        ruling = _within_bounds(task, proposal, ruling)
+    if write and task.rehearsal:
+        return Verdict("go" if ruling.action == "allow" else "wait" if ruling.action == "ask" else "deny", ruling.names)
+    if ruling.action == "ask":
+        card = cards.open_new(cards.proposed(task, proposal, reason=ruling.reason), ruling.required)
+        return Verdict("wait", card.rules, card.pk, card.revision, card.reason)
+    call = (task, proposal.call, proposal.tool, proposal.arguments.json)
+    if ruling.action == "deny":
+        cards.tell_ruling("call.denied", *call, ruling)
+        return Verdict("deny", ruling.names, reason=cards.denial(ruling))
+    if proposal.starting and ruling.rules:
+        caps.reserve(proposal.call, ruling.allowances if write else ())
+        cards.tell_ruling("call.allowed", *call, ruling)
+    return Verdict("go", ruling.names)
+
+
+def _within_bounds(task: Task, proposal: Proposal, ruling: Ruling) -> Ruling:
+    """Takes from an allowed write the allowances that a repeat or a full cap rules out."""
+    if proposal.starting and not task.rehearsal:
+        capped = [f"{rule.id} {per}" for rule, _, per in ruling.allowances if rule.cap]
+        _take_turn([proposal.subject, *capped] if proposal.subject else capped)
+    if repeat := repeats.why_repeat(task, proposal):
+        return policy.allowed_by([], repeat)
+    full = f"{cards.naming(ruling.names)} would allow this, but it does not fit under the cap."
+    return policy.allowed_by([each for each in ruling.allowances if caps.has_room(each)], full)
+
+
+def _take_turn(keys: list[str]) -> None:
+    """Waits for any transaction that is starting a write on one of these, so that the next statement sees that write.
+
+    A transaction starts at most one write and takes its rows in order, after its task's, so two cannot deadlock.
+    """
+    rows = [{"number": number} for number in sorted({crc32(key.encode()) % TURNSTILES for key in keys})]
+    sql.insert(Turnstile, rows, "ON CONFLICT (number) DO UPDATE SET number = excluded.number")
+
+
+def _check_approved(card: Approval, proposal: Proposal, ruling: Ruling) -> Verdict:
+    if (card.status, card.revision, card.arguments) != (Status.APPROVED, proposal.revision, proposal.arguments.json):
+        return Verdict("deny", reason="It is not what was approved.")
+    if ruling.action == "deny":
+        cards.deny(card, ruling)
+        return Verdict("deny", ruling.names, reason=cards.denial(ruling))
+    card.requirements = policy.tightened(card.requirements, ruling.required)
+    if reason := _take_moved_facts(card, proposal) or _drop_lapsed_votes(card):
+        cards.reopen(card, reason)
+    return Verdict("wait" if card.pending else "go", card.rules, card.pk, card.revision, reason)
+
+
+def _take_moved_facts(card: Approval, proposal: Proposal) -> str:
+    preview = proposal.preview
+    if (card.facts, bool(card.preview_error)) == (preview.facts, bool(preview.error)):
+        return ""
+    card.earlier_facts, card.facts, card.preview_error = card.facts, preview.facts, preview.error
+    cards.revise(card)
+    return policy.PREVIEW_FAILED if preview.error else FACTS_MOVED
+
+
+def _drop_lapsed_votes(card: Approval) -> str:
+    """Why the votes no longer suffice, or "" if they do."""
+    counted = standing.counted(card, votes := standing.votes(card))
+    if policy.met(card.requirements, counted.values()):
+        return ""
+    lapsed = [vote for vote in votes if vote not in counted]
+    card.votes.filter(pk__in=[vote.pk for vote in lapsed]).delete()
+    names = " and ".join(vote.user.get_username() for vote in lapsed)
+    return STANDING_LOST.format(names=names) if lapsed else RULES_TIGHTENED
+
+
+def _decision(card: Approval) -> Decision:
+    status: Any = "denied" if card.denied_by else card.status
+    return Decision(
+        approval=card.pk,
+        status=status,
+        revision=card.revision,
+        by=card.decided_by,
+        comment=card.comment,
+        arguments=card.arguments if card.status == Status.APPROVED else None,
+        happened=card.happened,
+    )

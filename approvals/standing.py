@@ -1,0 +1,102 @@
+"""Who may decide a card, and whose votes count. Always as things are now, never as they were at the vote."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from django.contrib.auth import get_user_model
+from django.db.models import Exists, OuterRef, Q, QuerySet, Value
+from django.db.models.functions import StrIndex
+from django.db.models.lookups import GreaterThan
+
+from agents import access
+from agents.models import Participant, Task
+from agents.permissions import ANSWER, DECIDE, ROLE_NEEDED, Actor
+from approvals import policy
+from approvals.models import Approval, Vote
+from approvals.policy import Requirement, Voter
+
+Kind = Approval.Kind
+
+
+class Progress(NamedTuple):
+    requirement: Requirement
+    votes: int
+
+
+def permission_for(kind: str) -> str:
+    return ANSWER if kind == Kind.QUESTION else DECIDE
+
+
+def visible_to(user: Actor) -> QuerySet[Approval]:
+    return Approval.objects.filter(access.visible(user))
+
+
+def why_not(user: Actor, card: Approval) -> str | None:
+    """Why this person may not decide this card, whatever its state."""
+    if not (user.has_perm(permission := permission_for(card.kind)) and access.may_see(user, card.agent)):
+        return f"You need {ROLE_NEEDED[permission]} for this. An admin can give it to you."
+    if card.kind == Kind.QUESTION:
+        return None
+    required, voter = card.requirements, _voter(user, card)
+    if policy.excluded(required, voter):
+        return "You launched this task or added to it, so a rule leaves this decision to someone else."
+    if not policy.may_vote(required, voter):
+        groups = " or ".join(sorted({each.group for each in required}))
+        return f"Only a member of {groups} may decide this."
+    return None
+
+
+def votes(card: Approval) -> list[Vote]:
+    return list(card.votes.select_related("user"))
+
+
+def counted(card: Approval, cast: Sequence[Vote]) -> dict[Vote, Voter]:
+    """Those of the votes whose voters could still cast them."""
+    voters = {vote: _voter(vote.user, card) for vote in cast if _is_approver(vote.user, card)}
+    return {vote: voter for vote, voter in voters.items() if policy.may_vote(card.requirements, voter)}
+
+
+def progress(card: Approval, cast: Sequence[Vote] | None = None) -> list[Progress]:
+    """How far each requirement is met."""
+    voters = counted(card, votes(card) if cast is None else cast).values()
+    return [Progress(each, each.votes(voters)) for each in card.requirements]
+
+
+def deciders(card: Approval) -> list[Actor]:
+    """Everyone who may decide the card."""
+    people = get_user_model().objects.filter(is_active=True).prefetch_related("groups")
+    return [person for person in people if not why_not(person, card)]
+
+
+def for_me(user: Actor) -> QuerySet[Approval]:
+    """Pending cards that this person may decide and has not, and the questions of their own tasks."""
+    involved = Exists(Task.objects.filter(pk=OuterRef("task"), launched_by=user.pk)) | Exists(
+        Participant.objects.filter(task=OuterRef("task"), user=user.pk)
+    )
+    mine = Q(pk__in=[])
+    if user.has_perm(ANSWER):
+        mine |= Q(kind=Kind.QUESTION) & involved
+    if user.has_perm(DECIDE):
+        fits = Q(groups="")
+        for name in _groups(user):
+            fits |= Q(GreaterThan(StrIndex("groups", Value(f"\n{name}\n")), 0))
+        voted = Exists(Vote.objects.filter(approval=OuterRef("pk"), user=user.pk))
+        mine |= ~Q(kind=Kind.QUESTION) & fits & (Q(excludes_launcher=False) | ~involved) & ~voted
+    return visible_to(user).filter(mine, status=Approval.Status.PENDING)
+
+
+def _is_approver(user: Actor, card: Approval) -> bool:
+    return user.has_perm(DECIDE) and access.may_see(user, card.agent)
+
+
+def _voter(user: Actor, card: Approval) -> Voter:
+    """Looks up only what the card's rules ask about."""
+    groups = _groups(user) if any(each["group"] for each in card.required) else []
+    involved = card.excludes_launcher and (
+        card.task.launched_by_id == user.pk or Participant.objects.filter(task=card.task_id, user=user.pk).exists()
+    )
+    return Voter(user.get_username(), groups, involved)
+
+
+def _groups(user: Actor) -> list[str]:
+    return [group.name for group in user.groups.all()]
