@@ -1,5 +1,10 @@
 """The bundled agents, over sample data. FABLE_AGENTS defaults to this module."""
 
-from agents.examples.refunds import agent as refunds_agent
+from agents.examples import data, helpdesk, refunds, research, travel
 
-__all__ = ["refunds_agent"]
+# In the order in which they are offered.
+refunds_agent = refunds.agent
+travel_agent = travel.agent
+research_agent = research.agent
+helpdesk_agent = helpdesk.agent
+data_agent = data.agent

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from datetime import UTC, date, datetime
 
 from django.conf import settings
 
@@ -17,3 +18,7 @@ def transaction(system: str, create: Callable[[sqlite3.Connection], object]) -> 
         if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
             create(database)
         yield database
+
+
+def today() -> date:
+    return datetime.now(UTC).date()

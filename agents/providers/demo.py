@@ -6,7 +6,7 @@ requests: each one plays the generator again over the turns that the conversatio
 
 import json
 import re
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import date
@@ -21,6 +21,7 @@ from agents.jsontext import Json
 from agents.providers.interface import ModelError, Reply, Request
 
 CHINESE = re.compile(r"[\u4e00-\u9fff]")
+EMAIL = r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+"
 NOTES = "The demo model's notes: "
 SHORTENED = "This task's earlier turns were left out"
 PLAIN_TEXT_TOOLS = ("ask_user", "set_plan", "update_plan")
@@ -37,6 +38,13 @@ Rules = Generator[Call | list[Call], Any, str | None]  # Returning None means "n
 def call(tool: str, /, **arguments: Any) -> Call:
     """Yield one to be sent its result, or a list of them to have them made side by side."""
     return Call(tool, arguments)
+
+
+def table(head: str, row: str, records: Iterable[Json]) -> str:
+    """Markdown, from such as "Item|Price", "{name}|${price}" and a dict for each row."""
+    lines = [head.split("|"), ["---"] * len(head.split("|"))]
+    lines += [[cell.format_map(record) for cell in row.split("|")] for record in records]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
 class NotDone(Exception):

@@ -2,6 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from agents.examples.data import sandbox
 from agents.testing import Trial
 
 
@@ -21,3 +22,9 @@ def ask(db):
             return trial
 
         yield start
+
+
+@pytest.fixture
+def bubblewrap():
+    if reason := sandbox.why_unavailable():
+        pytest.skip(reason)

@@ -139,7 +139,7 @@ def test_the_shop_refuses_by_itself(order_id, amount):
 def test_the_samples_do_not_age():
     shop.refundable("ORD-1001", Decimal(1))
     with time_machine.travel(timezone.now() + timedelta(days=900)):
-        assert (shop.today() - shop.refundable("ORD-1001", Decimal(1)).purchase_date).days == 5
+        assert (timezone.now().date() - shop.refundable("ORD-1001", Decimal(1)).purchase_date).days == 5
 
 
 @pytest.mark.parametrize("order_id", ["ORD-1001", "ORD-1002", "ORD-1003", "ORD-1004"])

@@ -4,12 +4,11 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from agents.providers.demo import Chat, NotDone, Rules, call
+from agents.providers.demo import EMAIL, Chat, NotDone, Rules, call
 
 AMOUNT = r"(?:\$|usd )\s?(-?\d[\d,]*(?:\.\d+)?)|(?<![\w.,-])(\d[\d,]*(?:\.\d+)?) ?(?:dollars|usd|美元|元)"
 BARE_AMOUNT = r"(?:refund|退款?) ?(?:only |just |of )?(\d{1,3}(?:\.\d+)?|\d+\.\d+) ?(?:of|on|for|from|to|[,，。]|\.?$)"
 ORDER = r"\bORD[- ]?\d{1,12}|(?:#|order (?:id |number |no\. )?|[订訂][单單][号號]? ?)\d{1,12}|(?<![\w$.,-])1\d{3}(?![\w@]|\.\d)"
-EMAIL = r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+"
 REFUND = r"refund|money back|reimburs|return|退"
 ONLY_ASKING = (
     r"^\W*(is|was|has|does|did|what|why|when|how|(can|could)(?! you))\b|\b(do not|don.t|never|whether)\b(?! (fit|work|like|want))"

@@ -2,7 +2,7 @@
 
 import sqlite3
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 from decimal import Decimal
 from functools import partial
 from typing import Literal
@@ -58,14 +58,10 @@ class Refund:
     reason: str
 
 
-def today() -> date:
-    return datetime.now(UTC).date()
-
-
 def policy_objection(purchase_date: date, category: Category) -> str | None:
     if category == "final_sale":
         return "Final-sale items cannot be refunded."
-    age, window = (today() - purchase_date).days, RETURN_DAYS[category]
+    age, window = (samples.today() - purchase_date).days, RETURN_DAYS[category]
     if age < 0:
         return "The purchase date is in the future."
     return f"It was bought {age} days ago, and the window for {category} is {window} days." if age > window else None
@@ -120,7 +116,15 @@ def _orders(database: sqlite3.Connection, wanted: str) -> list[Order]:
         {"wanted": wanted},
     )
     return [
-        Order(order_id, email, item, category, today() - timedelta(age), _dollars(cents), _dollars(cents - refunded))
+        Order(
+            order_id,
+            email,
+            item,
+            category,
+            samples.today() - timedelta(age),
+            _dollars(cents),
+            _dollars(cents - refunded),
+        )
         for order_id, email, item, category, cents, age, refunded in rows
     ]
 

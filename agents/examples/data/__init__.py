@@ -1,0 +1,93 @@
+"""The data agent: the model writes Python, a person approves it, and it runs in a sandbox on the task's files."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from agents import Agent, ToolContext, ToolError, tool
+from agents.examples.data import sandbox, tables
+from agents.examples.data.rules import stand_in
+from agents.examples.data.sandbox import LIMITS, MB
+
+SAMPLE = Path(__file__).with_name("sample-sales.csv")
+
+
+@tool(read_only=True, title="Look at a table")
+def describe_table(ctx: ToolContext, name: str, encoding: str = "utf-8-sig") -> dict[str, Any]:
+    """Give a CSV file's columns, which of them are numbers, its first rows, and notes on what was left out or assumed.
+
+    Args:
+        name: An attached file, one that run_python wrote, or sample-sales.csv.
+        encoding: Only when the person has named another, such as gbk or cp1252.
+    """
+    if name not in ctx.files and name != SAMPLE.name:
+        raise ToolError(f"There is no file {name}.", suggestion=f"Use one of: {', '.join([*ctx.files, SAMPLE.name])}.")
+    try:
+        table = tables.parse(ctx.files[name] if name in ctx.files else SAMPLE.read_bytes(), encoding)
+    except ValueError as error:
+        raise ToolError(f"{name} cannot be read. {error}", suggestion="Tell the person.") from error
+    facts = {"rows": len(table.rows), "columns": table.columns, "numeric": table.numeric}
+    return facts | {"notes": table.notes[:20], "first_rows": table.rows[:5]}
+
+
+@tool(title="Run Python", timeout=LIMITS.seconds + 120)
+def run_python(ctx: ToolContext, code: Annotated[str, Field(min_length=1, max_length=50_000)]) -> dict[str, Any]:
+    """Run a Python script in a sandbox whose working folder holds the task's files, and return what it printed.
+
+    Files that it writes directly into that folder are offered as downloads, if it succeeds: up to 20, of 20 MB in all.
+    It has no network, 60 seconds and 1 GB of memory, and no variable outlives the call. Count only on the standard
+    library and on `tables`: `tables.read(name).rows` is a list of dicts, read just as describe_table reads them, with a
+    Decimal or None in each numeric column.
+    """
+    try:
+        report = sandbox.run(code, {SAMPLE.name: SAMPLE.read_bytes(), **ctx.files})
+    except sandbox.Failed as error:
+        raise ToolError(str(error), suggestion="Tell the person.") from error
+    if problem := _problem(report):
+        raise ToolError(f"{problem} No file was kept.\n{report.output}".strip(), suggestion="Correct the script.")
+    result: dict[str, Any] = {"output": report.output, "files": []}
+    for name, content in list(report.files.items())[: LIMITS.files]:
+        try:
+            ctx.files.add(name, content)
+            result["files"].append(name)
+        except ValueError as error:
+            result.setdefault("not_kept", {})[name] = str(error)
+    return result
+
+
+def _problem(report: sandbox.Report) -> str | None:
+    if report.status is None:
+        return f"The script was stopped after {LIMITS.seconds} seconds."
+    if report.too_much:
+        return f"The script wrote more than {LIMITS.files} files or {LIMITS.file_bytes // MB} MB."
+    return f"The script ended with status {report.status}." if report.status else None
+
+
+agent = Agent(
+    name="data",
+    description="Answers questions about an attached CSV, or a sample one, by running Python in a sandbox.",
+    instructions="""
+        You answer questions about data files by running Python. With no file attached, use sample-sales.csv, and say
+        that it is a sample.
+
+        Call describe_table first, and pass on its notes where they bear on the answer. Then write one short script:
+        a person reads it before it runs, so keep it plain. Print the figures that you need, and never work one out
+        in your head. For a result of more than about 20 rows, or when asked, write a file and name it in your answer.
+
+        If the script fails, read the error and correct it, at most twice. If it is rejected, stop.
+
+        For example, for "total revenue":
+            import tables
+            print(sum(row["revenue"] or 0 for row in tables.read("sample-sales.csv").rows))
+    """,
+    tools=[describe_table, run_python],
+    examples=[
+        "What is the total revenue by region? Save it as a CSV.",
+        "Summarise the numbers in this file.",
+        "Show the average units by product.",
+        "按 region 统计 revenue 的总和。",
+    ],
+    unavailable=sandbox.why_unavailable,
+    stand_in=stand_in,
+)

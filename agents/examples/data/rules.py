@@ -1,0 +1,78 @@
+"""What `demo` does in place of a model: it fills in one of two scripts."""
+
+import re
+
+from agents.providers.demo import Chat, Rules, call
+
+MEASURES = {
+    "mean": r"average|\bmean\b|平均",
+    "max": r"\bmax|highest|largest|最[大高]",
+    "min": r"\bmin(imum)?\b|lowest|smallest|最[小低]",
+    "len": r"\bcount|how many rows|多少[行条條]",
+    "sum": r"total|\bsum\b|\btop\b|\bmost\b|how many|\bby\b|[总總合][和计計额額]|[统統][计計]|[汇彙][总總]",
+}
+OVERVIEW = r"summar|describe|analy|overview|statistic|\bstats\b|分析|概[况況览覽]|[总總][结結]"
+GROUPED = """\
+import csv
+from statistics import mean
+
+import tables
+
+by, column, groups = {by!r}, {column!r}, {{}}
+for row in tables.read({name!r}).rows:
+    if row[column] is not None:
+        groups.setdefault(row[by], []).append(row[column])
+result = [(key, round({measure}(values), 2)) for key, values in groups.items()]
+result.sort(key=lambda pair: -pair[1])
+for key, value in result[:20]:
+    print(f"{{key}}: {{value}}")
+print(f"({{len(result)}} groups)")
+with open("result.csv", "w", encoding="utf-8-sig", newline="") as file:
+    # An apostrophe keeps a spreadsheet from reading a label as a formula.
+    csv.writer(file).writerows(
+        ["'" + c if isinstance(c, str) and c.startswith(tuple("=+-@")) else c for c in line]
+        for line in [(by, column), *result]
+    )
+"""
+SUMMARY = """\
+from statistics import mean
+
+import tables
+
+rows = tables.read({name!r}).rows
+print(len(rows), "rows")
+for column in {columns!r}:
+    values = [row[column] for row in rows if row[column] is not None]
+    print(f"{{column}}: sum {{sum(values):.2f}}, mean {{mean(values):.2f}}, min {{min(values):.2f}}, max {{max(values):.2f}}")
+"""
+
+
+def stand_in(chat: Chat) -> Rules:
+    measure = next((name for name, pattern in MEASURES.items() if chat.has(pattern)), None)
+    if not (measure or chat.has(OVERVIEW)):
+        return None
+    files = sorted(chat.files, key=lambda name: (name not in chat.text, not name.lower().endswith(".csv")))
+    name = files[0] if files else "sample-sales.csv"
+    table = yield call("describe_table", name=name)
+    named = [column for column in table["columns"] if chat.has(rf"(?<![a-z]){re.escape(column)}s?(?![a-z])")]
+    numbers = [column for column in named if column in table["numeric"]] or table["numeric"]
+    by = next((column for column in named if column not in table["numeric"]), None)
+    notes = table["notes"]
+    if by and measure and (numbers or measure == "len"):
+        column = by if measure == "len" else numbers[-1]
+        code = GROUPED.format(name=name, by=by, column=column, measure=measure)
+        what = chat.say(
+            f"The {measure.replace('len', 'count')} of {column} by {by}", f"按 {by} 统计 {column}（{measure}）"
+        )
+    else:
+        code, what = SUMMARY.format(name=name, columns=numbers), chat.say("A summary", "概况")
+        if chat.has(r"\b(by|per|each)\b|按|每"):
+            columns = ", ".join(table["columns"])
+            notes.append(
+                chat.say(f"To group, name one of the columns: {columns}.", f"如需分组，请写出列名：{columns}。")
+            )
+    ran = yield call("run_python", code=code)
+    source = name + ("" if files else chat.say(" (sample data: no file was attached)", "（示例数据：没有附件）"))
+    notes += [chat.say(f"Saved as {file}.", f"已保存为 {file}。") for file in ran["files"]]
+    asked = chat.say(f"{what} in {source}. The script printed:", f"{what}，来自 {source}。脚本输出：")
+    return "\n\n".join([asked, re.sub(r"(?m)^", "    ", ran["output"].strip()), *notes])

@@ -1,0 +1,112 @@
+"""Reads a CSV as people save them. It is also copied into the sandbox, so it uses the standard library alone."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections import Counter
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
+TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|合[计計]|[总總][计計]", re.IGNORECASE)
+DECORATION = re.compile(r"[\s$€£¥￥%'’]|USD|EUR|GBP")
+NUMBERS = {
+    point: re.compile(
+        rf"[-+]?([1-9]\d{{0,2}}([{group}]\d{{2,3}})*[{group}]\d{{3}}|[1-9]\d*|0|(?=[{point}]\d))([{point}]\d+)?([eE][-+]\d\d?)?"
+    )
+    for point, group in (".,", ",.")
+}
+
+
+@dataclass
+class Table:
+    columns: list[str]
+    numeric: list[str]  # The columns whose cells are a Decimal, or None where there is no value.
+    rows: list[dict[str, Any]]
+    notes: list[str]  # What was left out or assumed.
+
+
+def read(name: str, encoding: str = "utf-8-sig") -> Table:
+    return parse(Path(name).read_bytes(), encoding)
+
+
+def parse(content: bytes, encoding: str = "utf-8-sig") -> Table:
+    """Raises ValueError, with what to do."""
+    try:
+        text = content.decode(encoding)
+        delimiter = max(",;\t|", key=lambda each: _regularity(text, each))
+        lines = [cells for cells in _lines(text, delimiter, strict=True) if any(cells)]
+    except (UnicodeError, LookupError):
+        raise ValueError(f'It is not text in {encoding}. Save it as "CSV UTF-8", or name its encoding.') from None
+    except csv.Error as error:
+        raise ValueError(f"It is not valid CSV ({error}). Look for a stray quotation mark.") from None
+    header, body, notes = _trimmed(lines)
+    table = Table([], [], [{} for _ in body], notes)
+    for index in range(max(map(len, [header, *body]))):
+        title, *cells = (line[index] if index < len(line) else "" for line in [header, *body])
+        if title or any(cells):
+            _add_column(
+                table, " ".join(title.split()) or f"column {index + 1}", cells, ",." if delimiter == ";" else ".,"
+            )
+    return table
+
+
+def _lines(text: str, delimiter: str, most: int | None = None, strict: bool = False) -> list[list[str]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict)
+    return [[cell.strip() for cell in line] for line in islice(reader, most)]
+
+
+def _regularity(text: str, delimiter: str) -> tuple[int, int]:
+    """How many of the first lines this delimiter splits alike, and into how many cells."""
+    widths = Counter(len(line) for line in _lines(text[:100_000], delimiter, 200) if len(line) > 1)
+    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+
+
+def _trimmed(lines: list[list[str]]) -> tuple[list[str], list[list[str]], list[str]]:
+    """The header and the data, without titles above them, or totals and remarks below."""
+    if len(lines) < 2:
+        raise ValueError("It has no rows under a header.")
+    filled = [sum(map(bool, line)) for line in lines]
+    usual = Counter(filled[::-1]).most_common(1)[0][0]
+    start = next(index for index, count in enumerate(filled) if count > usual / 2 and len(lines[index]) >= usual)
+    header, body, notes = lines[start], [], []
+    for index, line in enumerate(lines):
+        remark = usual > 2 and filled[index] == 1 and (len(line) == 1 or max(filled[index : index + 5]) == 1)
+        if index < start or remark or (index == len(lines) - 1 and TOTAL.fullmatch(next(filter(None, line)))):
+            notes.append(f"Left out, as it is not a row of data: {' '.join(filter(None, line))[:80]}")
+        elif any(line[len(header) :]):
+            raise ValueError(f"The row that starts {line[0][:40]!r} has more cells than the header. Correct it.")
+        elif line != header:
+            body.append(line)
+    return header, body, notes
+
+
+def _add_column(table: Table, name: str, cells: list[str], points: str) -> None:
+    while name in table.columns:
+        name += " (again)"
+    given = {cell: _bare(cell) for cell in cells if cell.lower() not in MISSING}
+    fitting = [point for point in points if given and all(map(NUMBERS[point].fullmatch, given.values()))]
+    values: list[Any] = cells
+    if fitting:
+        point, group = fitting[0], ".,".replace(fitting[0], "")
+        values = [Decimal(given[c].replace(group, "").replace(point, ".")) if c in given else None for c in cells]
+        table.numeric.append(name)
+        if len(fitting) > 1 and (unclear := next((cell for cell in given if re.search("[.,]", cell)), None)):
+            table.notes.append(f"In {name}, {unclear} could be read two ways. '{point}' was taken as the decimal mark.")
+    elif len(odd := [c for c in given if not any(p.fullmatch(given[c]) for p in NUMBERS.values())]) < len(given) / 2:
+        table.notes.append(
+            f"{name} was kept as text, because "
+            + (f"{odd[0][:40]!r} is not a number." if odd else "its decimal marks differ.")
+        )
+    table.columns.append(name)
+    for row, value in zip(table.rows, values):  # noqa: B905 (the sandbox's Python may be older than `strict`)
+        row[name] = value
+
+
+def _bare(cell: str) -> str:
+    return re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", DECORATION.sub("", cell).replace("−", "-"))

@@ -1,0 +1,123 @@
+"""What `demo` does in place of a model."""
+
+from agents.providers.demo import EMAIL, Chat, NotDone, Rules, call, table
+
+PRODUCTS = {
+    "headphones": "headphones?|耳[机機]",
+    "earbuds": "earbuds?|耳塞",
+    "espresso machine": "espresso|coffee|咖啡[机機]",
+    "desk lamp": "lamps?|[台檯][灯燈]",
+    "monitor": "monitors?|[显顯]示器",
+    "keyboard": "keyboards?|[键鍵][盘盤]",
+}
+NUMBERS = {"two": 2, "three": 3, "four": 4, "five": 5, "两": 2, "兩": 2, "三": 3, "四": 4, "五": 5}
+KNOWN_STAFF = r"\bE-\d+|\bmaria\b|garcia|okafor|lindqvist|\bsam\b(?! okafor| lindqvist)|张伟"
+OTHER_NAME = r"(?:employee|to|has|did) (?-i:([A-Z][a-z]+))|[员員]工 ?(\S{2,3}?)的"
+TRANSFER = r"transfer|\bpay\b|reimburse|\bsend \$|[转轉][账帳给給]|[报報][销銷]"
+
+
+def stand_in(chat: Chat) -> Rules:
+    parts = {
+        rf"{EMAIL}|stock|[库庫]存|有[货貨]": _after_sales,
+        r"compar|versus|\bvs\b|differen|how much|price|products|\bsell\b|比[较較]|[对對]比|多少[钱錢]|[产產]品": _compare,
+        r"\bcart\b|basket|\badd\b|\bremove\b|[购購]物[车車]": _cart,
+        rf"employee|staff|[员員]工|{KNOWN_STAFF}|{TRANSFER}": _staff,
+    }
+    answers = []
+    try:
+        for pattern, part in parts.items():
+            if chat.has(pattern):
+                answers.append(str((yield from part(chat))))
+    except NotDone as error:
+        answers.append(str(error))
+    return "\n\n".join(answers)
+
+
+def _after_sales(chat: Chat) -> Rules:
+    emails, products, answer = chat.find(EMAIL), _products(chat), []
+    if emails:
+        orders = yield call("order_history", email=emails[0])
+        head = chat.say("Order|Item|Bought|Paid", "订单|商品|购买日期|金额")
+        answer.append(table(head, "{order_id}|{item}|{purchase_date}|${paid}", orders))
+        products = products or _products(Chat(" ".join(order["item"] for order in orders)))
+    stock = (yield [call("check_stock", product=name) for name in products]) if products else []
+    answer += [
+        chat.say("{name}: {in_stock} in stock.", "{name}：库存 {in_stock} 件。").format(**each) for each in stock
+    ]
+    if emails and chat.has(r"draft|reply|respond|write|回[复覆信]|起草"):
+        offer = chat.say("We will look into it and write again.", "我们会进一步处理并再次联系您。")
+        if stock and stock[0]["in_stock"] and stock[0]["name"] in [order["item"] for order in orders]:
+            offer = chat.say("We have a replacement in stock. Shall we send it?", "目前有现货，需要为您换货吗？")
+        text = chat.say("Thank you for writing, and sorry for the trouble. ", "感谢来信，很抱歉给您带来不便。") + offer
+        draft = yield call("draft_reply", to=emails[0], text=text)
+        answer.append(chat.say("A draft, not sent:", "草稿（未发送）：") + f"\n\n> {draft['text']}")
+    return "\n\n".join(answer) or (yield from _catalogue(chat))
+
+
+def _compare(chat: Chat) -> Rules:
+    if not (names := _products(chat)):
+        return (yield from _catalogue(chat))
+    products = yield [call("get_product", product=name) for name in names]
+    head = chat.say("Product|Price|Rating|Warranty (months)|In stock", "产品|价格|评分|保修（月）|库存")
+    return table(head, "{name}|${price}|{rating}|{warranty_months}|{in_stock}", products)
+
+
+def _catalogue(chat: Chat) -> Rules:
+    head = chat.say("The sample products that I know|Price", "我知道的示例产品|价格")
+    return table(head, "{name}|${price}", (yield call("list_products")))
+
+
+def _cart(chat: Chat) -> Rules:
+    names, cart = _products(chat), None
+    if chat.has(r"\b(add|put)\b|加|放") and not names:
+        return (yield from _catalogue(chat))
+    for name in names:
+        verbs = chat.find(
+            rf"\b(add|put|remove|take)\b(?:(?!\b(?:add|put|remove|take)\b).){{0,200}}(?:{PRODUCTS[name]})"
+        )
+        if {"remove", "take"} & {*map(str.lower, verbs)} or chat.has("移除|[删刪]|拿掉"):
+            cart = yield call("remove_from_cart", product=name)
+        else:
+            counts = chat.find(
+                rf"(\b\d{{1,6}}|{'|'.join(NUMBERS)})(?!k) ?(?:(?!and )\w+ |[个個副台盏])?(?:{PRODUCTS[name]})"
+            )
+            count = counts[0].lower() if counts else "1"
+            cart = yield call("add_to_cart", product=name, quantity=NUMBERS.get(count) or int(count))
+    cart = cart or (yield call("view_cart"))
+    if not cart["items"]:
+        return chat.say("The cart is empty.", "购物车是空的。")
+    listed = table(
+        chat.say("In the cart|Quantity|Total", "购物车|数量|小计"), "{name}|{quantity}|${total}", cart["items"]
+    )
+    return f"{listed}\n\n" + chat.say(
+        "Total: **${total}**. Nothing is ordered.", "合计 **${total}**，尚未下单。"
+    ).format(**cart)
+
+
+def _staff(chat: Chat) -> Rules:
+    names = chat.find(KNOWN_STAFF) or [*map("".join, chat.find(OTHER_NAME))] or chat.recall(KNOWN_STAFF)
+    name = names[0] if names else (yield call("ask_user", question=chat.say("Which employee?", "哪位员工？")))
+    found = yield call("find_employee", name=name)
+    while len(found) > 1:
+        name = yield call("ask_user", question=chat.say("Which one?", "是哪一位？"), choices=[e["name"] for e in found])
+        found = yield call("find_employee", name=name)
+    employee_id, who = found[0]["employee_id"], "**{name}** ({employee_id}, {department})".format(**found[0])
+    if not chat.has(TRANSFER) or chat.has(r"(do not|don.t|did we) (transfer|pay)|不要[转轉]"):
+        orders = yield call("employee_orders", employee_id=employee_id)
+        listed = table(chat.say("Order|Item|Total", "订单|商品|金额"), "{order_id}|{item}|${total}", orders)
+        return f"{who}\n\n{listed}" if orders else who + chat.say(" has no orders.", " 没有订单。")
+    amount = r"(?<![\w.,])(?<!E-)-?\d[\d,]*(?:\.\d+)?"
+    amounts = chat.find(rf"\$({amount})") or chat.find(amount)
+    amounts = amounts or Chat((yield call("ask_user", question=chat.say("How much?", "金额是多少？")))).find(amount)
+    if not amounts:
+        return chat.say("That is no amount, so nothing was transferred.", "没有金额，所以没有转账。")
+    reason = next(iter(chat.find(r"\bfor (.{1,200}?)\.?$")), chat.text[:200])
+    made = yield call("transfer_money", employee_id=employee_id, amount=amounts[0].replace(",", ""), reason=reason)
+    return chat.say(
+        "Transferred **${amount}** to {who}. The sample transfer's id is {transfer_id}.",
+        "已向 {who} 转账 **${amount}**，示例转账编号 {transfer_id}。",
+    ).format(**made, who=who if made["employee_id"] == employee_id else made["employee_id"])
+
+
+def _products(chat: Chat) -> list[str]:
+    return [name for name, pattern in PRODUCTS.items() if chat.has(pattern)]

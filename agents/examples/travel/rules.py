@@ -1,0 +1,82 @@
+"""What `demo` does in place of a model."""
+
+from datetime import timedelta
+
+from agents.providers.demo import Chat, Rules, call, table
+
+CITIES = {
+    "Tokyo": "tokyo|shinjuku|shibuya|[东東]京|新宿|[涩澀]谷",
+    "Kyoto": "kyoto|gion|(?<![东東])京都|[祇祗][园園]",
+    "Osaka": "osaka|namba|大阪|[难難]波",
+}
+STATIONS = {
+    "Shinjuku": "shinjuku|新宿",
+    "Shibuya": "shibuya|[涩澀]谷",
+    "Gion": "gion|[祇祗][园園]",
+    "Namba": "namba|[难難]波",
+}
+WEATHER = r"weather|forecast|\brain|\bdry\b|sunny|天[气氣]|雨|晴"
+BOOK = r"\bbook\b|reserve|get me|[订訂]"
+PRICE = r"(?:\$|under |below |less than )(\d[\d,]{0,8})|(\d[\d,]{0,8}) ?(?:dollars|usd|美元|美金|元)"
+DAYS = {r"day after tomorrow|[后後]天": 2, r"tomorrow|明[天晚]": 1, r"today|tonight|今[天晚]": 0}
+
+
+def stand_in(chat: Chat) -> Rules:
+    booking = chat.has(BOOK) and not chat.has(r"(do not|don.t) (book|reserve)|(不要|[别別])[预預]?[订訂]")
+    searching = booking or chat.has(r"hotel|room|\bstay\b|酒店|[饭飯]店|旅[馆館]")
+    if not (searching or chat.has(WEATHER)) or chat.has(r"cancel|flight|取消|[机機]票"):
+        return None
+    elsewhere = chat.find(r"\bin (?-i:([A-Z][a-z]+))")
+    about = chat if elsewhere else Chat(" ".join(chat.recall("|".join(CITIES.values()))))
+    city = _named(about, CITIES) or next(iter(elsewhere), "")
+    if not city:
+        answer = yield call("ask_user", question=chat.say("Which city?", "哪个城市？"), choices=list(CITIES))
+        city = _named(Chat(answer), CITIES) or answer
+    ahead = next((days for pattern, days in DAYS.items() if chat.has(pattern)), 1)
+    day = next(iter(chat.find(r"\d{4}-\d\d-\d\d")), str(chat.today + timedelta(ahead)))
+    forecast = ""
+    if chat.has(WEATHER):
+        weather = yield call("get_weather", city=city, day=day)
+        forecast = chat.say(
+            "The sample forecast for {city} on {day}: {sky}, {high_celsius} °C, a {rain_percent}% chance of rain. ",
+            "示例天气预报：{city} {day} 最高 {high_celsius} °C，降雨概率 {rain_percent}%。",
+        ).format(**weather)
+        if not searching:
+            return forecast
+        anyway = chat.has(r"even if|anyway|regardless|if it (rains|will rain)|即使|就算|如果[会會]?下雨[，,]?就?[订訂]")
+        if weather["will_rain"] and not anyway:
+            return forecast + chat.say("It will rain, so I booked nothing.", "会下雨，所以没有预订。")
+        if not weather["will_rain"] and chat.has(
+            r"(?<!even )if it (rains|will rain),? (then )?book|如果[会會]?下雨[，,]?就?[订訂]"
+        ):
+            return forecast + chat.say("It will not rain, so I booked nothing.", "不会下雨，所以没有预订。")
+    return forecast + str((yield from _hotel(chat, city, day, booking)))
+
+
+def _hotel(chat: Chat, city: str, day: str, booking: bool) -> Rules:
+    prices = ["".join(groups).replace(",", "") for groups in chat.recall(PRICE)]
+    station = _named(chat, STATIONS) or next(iter(chat.find(r"near (?:the )?(\w+)")), "")
+    limits = {"city": city, "station": station, "under": int(prices[0]) if prices else None}
+    results = yield [call("search_hotels", site=site, **limits) for site in ("staywell", "roomfinder")]
+    found = [hotel for result in results for hotel in result]
+    found.sort(key=lambda hotel: hotel["price_per_night"] if chat.has("cheap|便宜") else -hotel["rating"])
+    if not found:
+        return chat.say("No sample hotel fits, so I booked nothing.", "没有符合条件的示例酒店，所以没有预订。")
+    if not booking:
+        head = chat.say("Sample hotel|Station|A night|Rating", "示例酒店|车站|每晚|评分")
+        listed = table(head, "{name}|{station}|${price_per_night}|{rating}", found)
+        return chat.say("I booked nothing. These fit:", "没有预订。符合条件的有：") + f"\n\n{listed}"
+    chosen = next((hotel for hotel in found if chat.has(hotel["name"].rpartition(" ")[0])), found[0])
+    nights = int(next(iter(chat.find(r"(\d{1,3}) ?(?:nights?|晚)")), chat.inputs["nights"]))
+    made = yield call(
+        "book_hotel", hotel_id=chosen["hotel_id"], check_in=day, nights=nights, guest=chat.inputs["guest"]
+    )
+    return chat.say(
+        "Booked **{hotel}** for {guest}: {nights} night(s) from {check_in}, **${total}** in all. The sample booking's "
+        "id is {booking_id}.",
+        "已为 {guest} 预订 **{hotel}**：{check_in} 入住，{nights} 晚，共 **${total}**。示例预订编号 {booking_id}。",
+    ).format(**made)
+
+
+def _named(chat: Chat, patterns: dict[str, str]) -> str:
+    return next((name for name, pattern in patterns.items() if chat.has(pattern)), "")

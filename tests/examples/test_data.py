@@ -1,0 +1,83 @@
+from decimal import Decimal
+
+import pytest
+from django.core.files.base import ContentFile
+
+from agents.errors import Invalid
+from agents.examples.data import agent, sandbox, tables
+from agents.files.actions import upload
+from agents.files.folder import Folder
+
+
+@pytest.mark.parametrize(
+    ("prompt", "words"),
+    [
+        (agent.examples[0], "North: 5104.85"),
+        (agent.examples[1], "units: sum 107.00, mean 10.70, min 2.00, max 30.00"),
+        (agent.examples[2], "Desk lamp: 13.25"),
+        (agent.examples[3], "已保存为 result.csv"),
+    ],
+)
+def test_with_no_file_it_uses_the_sample(ask, bubblewrap, prompt, words):
+    trial = ask(agent, prompt)
+    assert "import tables" in trial.waiting[0].arguments["code"] and not Folder(trial.task_id)
+    result = trial.approve().result
+    assert words in result and "sample-sales.csv" in result
+
+
+def test_an_attached_file_goes_in_and_a_result_comes_out(ask, admin, bubblewrap):
+    content = "\ufeff城市;金额\r\n北京;1.200,50\r\n=上海;3,25\r\n北京;10\r\n".encode()
+    file = upload(admin, ContentFile(content, name="it's 销售.csv"))
+    trial = ask(agent, "按城市统计金额", by=admin, uploads=[file.pk])
+    assert "北京: 1210.50" in trial.approve().result
+    assert Folder(trial.task_id)["result.csv"].decode("utf-8-sig") == "城市,金额\r\n北京,1210.50\r\n'=上海,3.25\r\n"
+
+
+def test_a_script_that_fails_keeps_no_file(ask, bubblewrap):
+    trial = ask(agent, agent.examples[0])
+    assert "ZeroDivisionError" in trial.approve(arguments={"code": "open('half', 'w'); 1 / 0"}).result
+    assert trial.changes == [("run_python", "error")] and not Folder(trial.task_id)
+
+
+def test_with_no_sandbox_it_cannot_be_launched(ask, monkeypatch, tmp_path):
+    monkeypatch.setattr(sandbox, "_has_worked", False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(Invalid, match="apt install bubblewrap"):
+        ask(agent, agent.examples[0])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,city,sum\n007,Oslo,1234.5\n008,Rome,-2",
+        '\ufeffid, city, sum\r\n007, Oslo, "$1,234.50"\r\n\r\n,,\r\n008, Rome, (2)\r\n',
+        "sep=;\nid;city;sum;\n007;Oslo;1.234,50 €;\n008;Rome;−2;\n",
+        "Sales, by city\t\t\n\nid\tcity\tsum\n007\tOslo\t1 234,5\n008\tRome\t-2\nTotal\t\t1232,5\n",
+    ],
+)
+def test_tables_as_people_save_them(text):
+    assert tables.parse(text.encode()).rows == [
+        {"id": "007", "city": "Oslo", "sum": Decimal("1234.5")},
+        {"id": "008", "city": "Rome", "sum": -2},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "note"), [("a,b\nx,1.234\ny,2", "could be read two ways"), ("a,b\nx,1\ny,2\nz,3o", "'3o' is not a number")]
+)
+def test_what_was_assumed_is_noted(text, note):
+    assert note in tables.parse(text.encode()).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"", "no rows"),
+        (b"a,b\n\xe9,1", "CSV UTF-8"),
+        (b'a,b\n"x,1\ny,2', "quotation"),
+        (b"a,b\nx,1\ny,2,5\nz,3", "more cells"),
+    ],
+)
+def test_a_file_that_cannot_be_read_says_why(content, words):
+    with pytest.raises(ValueError, match=words):
+        tables.parse(content)
