@@ -1,5 +1,6 @@
 """The guards are tried only against files and listeners that these tests make."""
 
+import errno
 import os
 import socket
 import tempfile
@@ -68,8 +69,9 @@ def test_processes_are_limited_even_when_the_worker_is_root():
 
 @pytest.mark.parametrize("folder", ["/work", "/tmp"])
 def test_disk_is_limited(folder):
-    code = f"try:\n for n in range(9): open(f'{folder}/{{n}}', 'wb').write(bytes(2**20))\nexcept OSError as e: exit(e.errno)"
-    assert run(code, disk_bytes=4 * MB).status == 28
+    code = f"try: [open(f'{folder}/{{n}}', 'wb').write(bytes(2**20)) for n in range(9)]\n"
+    code += "except OSError as error: exit(error.errno)"
+    assert run(code, disk_bytes=4 * MB).status == errno.ENOSPC
 
 
 def test_long_output_keeps_its_start_and_end():

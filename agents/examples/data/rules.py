@@ -43,7 +43,7 @@ rows = tables.read({name!r}).rows
 print(len(rows), "rows")
 for column in {columns!r}:
     values = [row[column] for row in rows if row[column] is not None]
-    print(f"{{column}}: sum {{sum(values):.2f}}, mean {{mean(values):.2f}}, min {{min(values):.2f}}, max {{max(values):.2f}}")
+    print(f"{{column}}:", ", ".join(f"{{each.__name__}} {{each(values):.2f}}" for each in (sum, mean, min, max)))
 """
 
 

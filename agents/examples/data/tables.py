@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal
@@ -109,4 +110,5 @@ def _add_column(table: Table, name: str, cells: list[str], points: str) -> None:
 
 
 def _bare(cell: str) -> str:
-    return re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", DECORATION.sub("", cell).replace("−", "-"))
+    digits = DECORATION.sub("", unicodedata.normalize("NFKC", cell)).replace("−", "-")
+    return re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", digits)

@@ -35,7 +35,7 @@ def check_stock(product: str) -> dict[str, Any]:
 
 @tool(local=True, title="Draft a reply")
 def draft_reply(ctx: ToolContext, to: str, text: str) -> dict[str, str]:
-    """Keep a reply to a customer on the task, for a person to send. It sends nothing, and replaces any earlier draft."""
+    """Keep a reply to a customer on the task, for a person to send. It sends nothing, and replaces the last."""
     ctx.state["draft"] = draft = {"to": to, "text": text}
     return draft
 

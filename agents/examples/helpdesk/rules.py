@@ -19,7 +19,7 @@ TRANSFER = r"transfer|\bpay\b|reimburse|\bsend \$|[转轉][账帳给給]|[报報
 def stand_in(chat: Chat) -> Rules:
     parts = {
         rf"{EMAIL}|stock|[库庫]存|有[货貨]": _after_sales,
-        r"compar|versus|\bvs\b|differen|how much|price|products|\bsell\b|比[较較]|[对對]比|多少[钱錢]|[产產]品": _compare,
+        r"compar|\bvs\b|differen|how much|price|products|\bsell\b|比[较較]|[对對]比|多少[钱錢]|[产產]品": _compare,
         r"\bcart\b|basket|\badd\b|\bremove\b|[购購]物[车車]": _cart,
         rf"employee|staff|[员員]工|{KNOWN_STAFF}|{TRANSFER}": _staff,
     }

@@ -8,11 +8,15 @@ from agents.providers.demo import EMAIL, Chat, NotDone, Rules, call
 
 AMOUNT = r"(?:\$|usd )\s?(-?\d[\d,]*(?:\.\d+)?)|(?<![\w.,-])(\d[\d,]*(?:\.\d+)?) ?(?:dollars|usd|美元|元)"
 BARE_AMOUNT = r"(?:refund|退款?) ?(?:only |just |of )?(\d{1,3}(?:\.\d+)?|\d+\.\d+) ?(?:of|on|for|from|to|[,，。]|\.?$)"
-ORDER = r"\bORD[- ]?\d{1,12}|(?:#|order (?:id |number |no\. )?|[订訂][单單][号號]? ?)\d{1,12}|(?<![\w$.,-])1\d{3}(?![\w@]|\.\d)"
+ORDER = (
+    r"(?:\bORD[- ]?|#|order (?:id |number |no\. )?|[订訂][单單][号號]? ?)\d{1,12}"
+    r"|(?<![\w$.,-])1\d{3}(?![\w@-]|\.\d| ?(?:dollars|usd|美元|元))"
+)
 REFUND = r"refund|money back|reimburs|return|退"
 ONLY_ASKING = (
-    r"^\W*(is|was|has|does|did|what|why|when|how|(can|could)(?! you))\b|\b(do not|don.t|never|whether)\b(?! (fit|work|like|want))"
-    r"|^(?!.*\b(refund (it|if|the|order|ord)|and refund)).*\b(eligib|refundable|policy|status)|能否|能不能|是否|可以.{0,9}[吗嗎]|不要退|[别別]退"
+    r"^\W*(is|was|has|does|did|what|why|when|how|(can|could)(?! you))\b|能否|能不能|是否|可以.{0,9}[吗嗎]"
+    r"|\b(do not|don.t|never|no) (\w+ ){0,2}refund|\bwhether\b|不[要用]退|[别別]退"
+    r"|^(?!.*\brefund (it|if|the|order|ord)).*\b(eligib|refundable|policy|status)"
 )
 
 
@@ -29,7 +33,7 @@ def stand_in(chat: Chat) -> Rules:
     if not 0 < len(lookups) <= 5:
         return chat.say("Name one to five orders. Nothing was refunded.", "请提供一到五个订单。没有退款。")
     orders = [order for found in (yield lookups) for order in found]
-    refunding = chat.has(REFUND) and not chat.has(ONLY_ASKING)
+    refunding = chat.has(REFUND) and (chat.has(r"if so|如果可以") or not chat.has(ONLY_ASKING))
     if refunding and not ids and len(orders) > 1:
         choices = [f"{order['order_id']} ({order['item']})" for order in orders]
         answer = yield call("ask_user", question=chat.say("Which order is it?", "是哪一个订单？"), choices=choices)
@@ -89,7 +93,7 @@ def _ask_how_to_proceed(chat: Chat, order: dict[str, Any], verdict: str) -> Rule
     what, date = f"{order['order_id']} ({order['item']})", order["purchase_date"]
     if answer.has(r"manager|escalat|[经經]理"):
         draft = chat.say(
-            f"{order['email']} asks for ${order['balance']} back on {what}, bought on {date}. Is an exception possible?",
+            f"{order['email']} asks for ${order['balance']} back on {what}, bought on {date}. Make an exception?",
             f"{order['email']} 申请退还 {what} 的 ${order['balance']}，购于 {date}。能否破例？",
         )
     elif answer.has(r"reply|customer|decline|回[复覆]|客[户戶]|拒"):
