@@ -8,7 +8,7 @@ from agents import actions, log
 from agents.errors import NotFound
 from agents.history.filters import TaskFilter
 from agents.models import Task
-from agents.paging import Page, page, position
+from agents.paging import Page, position
 from agents.permissions import ADMINISTER
 from agents.schemas import Body, StepOut, TaskOut, describe, respond
 
@@ -53,7 +53,7 @@ def launch_task(
 @router.get("/tasks", response=Page[TaskOut])
 def list_tasks(request: HttpRequest, filters: Query[TaskFilter], cursor: str | None = None) -> HttpResponse:
     """Newest first."""
-    tasks, following = page(filters.apply(Task.objects.visible_to(request.user)).select_related("launched_by"), cursor)
+    tasks, following = filters.page(request.user, cursor)
     return respond({"items": describe(tasks), "next": following})
 
 
