@@ -86,7 +86,9 @@ def dumps_exact(value: Any) -> str:
         return "{" + ",".join(f"{dumps(key)}:{dumps_exact(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ",".join(map(dumps_exact, value)) + "]"
-    return str(value) if isinstance(value, Decimal) else dumps(value)
+    if isinstance(value, Decimal):  # Without an exponent, a whole amount would be read back as an int.
+        return f"{value}E0" if value.as_tuple().exponent == 0 else str(value)
+    return dumps(value)
 
 
 def loads_exact(text: str) -> Any:

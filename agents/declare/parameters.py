@@ -4,7 +4,7 @@ import inspect
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Protocol
+from typing import Annotated, Any, Optional, Protocol
 
 import pydantic
 from pydantic.json_schema import GenerateJsonSchema
@@ -41,7 +41,7 @@ class TypedParameters:
     """The parameters of a Python function, from its type hints."""
 
     def __init__(self, function: Callable[..., Any], descriptions: dict[str, str]) -> None:
-        config = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False, validate_default=False)
+        config = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False)
         # Aliases let a parameter be called "json" or "copy", which pydantic keeps for itself.
         self.names: dict[str, str] = {}
         fields: dict[str, Any] = {}
@@ -49,6 +49,7 @@ class TypedParameters:
             self.names[field := f"field_{len(fields)}"] = parameter.name
             described = {"description": descriptions[parameter.name]} if parameter.name in descriptions else {}
             default = ... if parameter.default is parameter.empty else parameter.default
+            hint = Optional[hint] if default is None else hint  # noqa: UP045  `|` refuses some hints.
             fields[field] = (Annotated[hint, pydantic.Field(alias=parameter.name, **described)], default)  # type: ignore[call-overload]
         try:
             self.model = pydantic.create_model(function.__name__, __config__=config, **fields)
@@ -60,6 +61,11 @@ class TypedParameters:
         self.schema.pop("title", None)
 
     def validate(self, given: Any) -> Arguments:
+        """The second pass coerces the defaults that the first filled in, such as the 0 in `tip: Decimal = 0`."""
+        first = self._parse(given)
+        return first if first.json == given else self._parse(first.json)
+
+    def _parse(self, given: Any) -> Arguments:
         parsed = validated(self.model, given)
         exact = jsontext.checked(jsontext.exact(parsed.model_dump(by_alias=True, round_trip=True, warnings=False)))
         python = {name: getattr(parsed, field) for field, name in self.names.items()}

@@ -63,13 +63,13 @@ def _hold(task: Task) -> None:
 def _drive(run: Run) -> None:
     journal, transcript, calls, turns = run.journal, run.transcript, Calls(run), Turns(run)
     try:
-        if run.task.recoveries > RECOVERIES and not transcript.end:
-            run.stop("failed", error=KEEPS_DYING)
         while not journal.released:
             run.hold.check()
             if run.hold.poked:
                 news.take(run)
                 calls.blocked = ""
+            elif run.task.recoveries > RECOVERIES and not transcript.end:
+                run.stop("failed", error=KEEPS_DYING)
             elif calls.busy:
                 calls.advance()
             elif transcript.end:

@@ -1,0 +1,82 @@
+from datetime import date
+from decimal import Decimal
+from enum import Enum
+from typing import Annotated
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pydantic import BaseModel, Field
+
+from agents import ToolContext, jsontext, tool
+from agents.errors import Invalid
+
+
+class Speed(Enum):
+    SLOW = "slow"
+
+
+class Line(BaseModel):
+    price: Decimal
+    weight: float = 1
+
+
+@tool
+def order(
+    ctx: ToolContext,
+    json: Annotated[int, Field(description="A number", gt=0)],
+    lines: list[Line],
+    day: date | None = None,
+    tags: frozenset[str] = frozenset(),
+    speed: Speed = Speed.SLOW,
+    tip: Decimal = 0,
+    count: int = Field(3, description="How many"),
+) -> None:
+    """Place an order.
+
+    Args:
+        day: When to deliver.
+    """
+
+
+def test_the_model_sees_types_and_descriptions_but_no_context():
+    properties = order.definition["input_schema"]["properties"]
+    assert list(properties) == ["json", "lines", "day", "tags", "speed", "tip", "count"]
+    assert [properties[name]["description"] for name in ("json", "day", "count")] == [
+        "A number",
+        "When to deliver.",
+        "How many",
+    ]
+
+
+def test_arguments_are_coerced_and_filled_in_and_validate_again_to_the_same():
+    arguments = order.parameters.validate({"json": "2", "lines": [{"price": 89.99}], "tags": ["b", "a"]})
+    assert arguments.json == {
+        "json": 2,
+        "lines": [{"price": "89.99", "weight": 1}],
+        "day": None,
+        "tags": ["a", "b"],
+        "speed": "slow",
+        "tip": "0",
+        "count": 3,
+    }
+    assert arguments.exact["lines"][0]["price"] == arguments.python["lines"][0].price == Decimal("89.99")
+    assert order.parameters.validate(arguments.json).json == arguments.json
+
+
+def test_numbers_are_finite_at_any_depth():
+    with pytest.raises(Invalid, match="finite"):
+        order.parameters.validate({"json": 1, "lines": [{"price": 1, "weight": "inf"}]})
+
+
+values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text() | st.decimals(allow_nan=False, allow_infinity=False),
+    lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
+    max_leaves=10,
+)
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(values)
+def test_exact_json_loses_no_digit(value):
+    assert jsontext.loads_exact(jsontext.dumps_exact(jsontext.exact(value))) == value

@@ -1,0 +1,19 @@
+from dataclasses import replace
+
+import pytest
+
+from agents.engine import asking, outcomes
+from tests.bank import bank
+
+
+@pytest.fixture(autouse=True)
+def short_waits(monkeypatch):
+    monkeypatch.setattr(outcomes, "BACKOFF_SECONDS", 0.005)
+    monkeypatch.setattr(asking, "BACKOFF_SECONDS", 0.001)
+    monkeypatch.setattr(asking, "_throttled", {})
+
+
+@pytest.fixture
+def agent_with():
+    """The bank's agent with other tools or options."""
+    return lambda *tools, **options: replace(bank, tools=tools or bank.tools, **options)

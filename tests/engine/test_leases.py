@@ -1,0 +1,81 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from agents import ToolError, actions, tool
+from agents.engine import lease, loop, stragglers
+from agents.models import Task
+from agents.testing import call, work
+from tests.sites import until
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def expire():
+    Task.objects.exclude(lease="").update(due_at=timezone.now() - timedelta(seconds=1))
+
+
+def test_a_held_task_cannot_be_claimed_until_its_lease_runs_out(launch, admin):
+    trial = launch("One.", "Two.")
+    actions.follow_up(admin, trial.task_id, "Again.")
+    assert lease.claim(trial.task_id) and not lease.claim(trial.task_id)
+    expire()
+    assert lease.claim(trial.task_id).recoveries == 1
+
+
+def test_a_doubled_message_does_nothing(launch):
+    trial = launch(call("pay", ref="a", amount=1))
+    steps = trial.steps
+    loop.advance(trial.task_id)
+    assert (trial.task.status, trial.steps) == ("waiting", steps)
+
+
+@pytest.mark.parametrize(("deaths", "status"), [(5, "waiting"), (6, "failed")])
+def test_five_recoveries_that_add_no_step_fail_the_task(launch, deaths, status):
+    trial = launch(call("pay", ref="a", amount=1))
+    Task.objects.update(due_at=timezone.now())
+    for _ in range(deaths):
+        lease.claim(trial.task_id)
+        expire()
+    work()
+    assert trial.task.status == status
+
+
+def test_a_stalled_worker_appends_nothing_and_leaves_its_result(launch, agent_with):
+    runs = []
+
+    @tool
+    def send() -> str:
+        """While this runs, its worker is taken for dead and another takes over."""
+        runs.append(1)
+        expire()
+        work()
+        assert trial.changes == [("send", "unknown")]
+        return "sent"
+
+    trial = launch(call("send"), "Done.", agent=agent_with(send))
+    trial.approve()
+    until(lambda: not stragglers.following)
+    work()
+    assert (trial.task.status, trial.changes, runs) == ("completed", [("send", "ok")], [1])
+    assert trial.calls[0].result["settled_by"] == "late"
+
+
+def test_a_stalled_write_that_lands_after_reconcile_found_nothing_is_put_before_a_person(launch, agent_with):
+    def find():
+        raise ToolError("Nothing there.")
+
+    @tool(reconcile=find)
+    def send() -> str:
+        """Send."""
+        if len(trial.calls) == 1:
+            expire()
+            work()
+        return "sent"
+
+    trial = launch(call("send"), call("send"), "Done.", agent=agent_with(send))
+    trial.approve()
+    until(lambda: not stragglers.following)
+    work()
+    assert (trial.task.status, trial.changes) == ("failed", [("send", "unknown"), ("send", "cancelled")])
