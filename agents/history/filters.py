@@ -1,14 +1,16 @@
 """Which tasks a list shows. The page, the API and the CSV export all read the same query string."""
 
+from collections.abc import Mapping
 from datetime import UTC, date, datetime, time
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from django.contrib.auth import get_user_model
-from django.db.models import Exists, OuterRef, Q, QuerySet, TextChoices
+from django.db.models import Exists, Max, Min, OuterRef, Q, QuerySet, TextChoices
 from ninja import Schema
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, ValidationError
 
 from agents import jsontext, paging
+from agents.errors import Invalid
 from agents.history import search
 from agents.models import Call, Task
 from agents.permissions import Actor
@@ -64,6 +66,13 @@ class TaskFilter(Schema):
     since: Annotated[date | None, Given] = Field(None, description="Launched on or after this day, in UTC")
     until: Annotated[date | None, Given] = Field(None, description="Launched on or before this day, in UTC")
 
+    @classmethod
+    def read(cls, query: Mapping[str, Any]) -> Self:
+        try:
+            return cls(**{name: query.get(name) for name in cls.model_fields})
+        except ValidationError as error:
+            raise Invalid(" ".join(f"{each['loc'][0]}: {each['msg']}." for each in error.errors())) from None
+
     def apply(self, tasks: QuerySet[Task]) -> QuerySet[Task]:
         """Every match. For one page of them, `page` is quicker."""
         tasks = self._narrow(tasks)
@@ -104,12 +113,13 @@ class TaskFilter(Schema):
         """Bounds the ids as well, or a list in order of id would walk through every newer task to reach the days."""
         if self.since:
             after = Q(created_at__gte=datetime.combine(self.since, time.min, UTC))
-            tasks = tasks.filter(after, pk__gte=min(_nearest(after, "created_at"), default=2**62))
+            tasks = tasks.filter(after, pk__gte=_edge(after, "created_at", Min))
         if self.until:
             before = Q(created_at__lte=datetime.combine(self.until, time.max, UTC))
-            tasks = tasks.filter(before, pk__lte=max(_nearest(before, "-created_at"), default=0))
+            tasks = tasks.filter(before, pk__lte=_edge(before, "-created_at", Max))
         return tasks
 
 
-def _nearest(side: Q, order: str) -> list[int]:
-    return list(Task.objects.filter(side).order_by(order).values_list("pk", flat=True)[:LAUNCH_ORDER_SLACK])
+def _edge(side: Q, nearest_first: str, extreme: type[Min | Max]) -> int:
+    nearest = Task.objects.filter(side).order_by(nearest_first).values("id")[:LAUNCH_ORDER_SLACK]
+    return nearest.aggregate(edge=extreme("id"))["edge"] or (2**62 if extreme is Min else 0)

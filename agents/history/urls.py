@@ -1,3 +1,10 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from agents.history import views
+
+urlpatterns = [
+    path("tasks/", views.history, name="history"),
+    path("tasks/export.csv", views.export_csv, name="export_csv"),
+    path("tasks/<int:task_id>/export.json", views.export_json, name="export_json"),
+    path("tasks/<int:task_id>/export.md", views.export_markdown, name="export_markdown"),
+]

@@ -1,0 +1,79 @@
+from collections.abc import Iterable
+
+from django.contrib.auth import get_user_model
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from agents import access, changes
+from agents.declare import registry
+from agents.declare.tools import Tool
+from agents.errors import Invalid, require
+from agents.history import exports
+from agents.history.filters import QUERY_CHARACTERS, Change, TaskFilter
+from agents.jsontext import Json
+from agents.models import Call, Task
+from agents.permissions import VIEW
+
+RECENT_CALLS = 1000
+MOST_PEOPLE = 1000
+
+
+@require_safe
+def history(request: HttpRequest) -> HttpResponse:
+    require(request.user, VIEW)
+    context: Json = {"longest_query": QUERY_CHARACTERS}
+    if "X-Live" not in request.headers:
+        context["menus"] = _menus(request)
+    try:
+        filters = TaskFilter.read(request.GET.dict())
+        tasks, context["next"] = filters.page(request.user, request.GET.get("cursor"))
+    except Invalid as error:
+        return render(request, "history/list.html", context | {"problem": error, "filtered": True}, status=422)
+    writes = changes.of(tasks)
+    context |= {"rows": [(task, writes[task.pk]) for task in tasks], "filtered": filters != TaskFilter()}
+    return render(request, "history/list.html", context)
+
+
+@require_safe
+def export_csv(request: HttpRequest) -> StreamingHttpResponse:
+    require(request.user, VIEW)
+    return exports.as_csv(request.user, TaskFilter.read(request.GET.dict()))
+
+
+@require_safe
+def export_json(request: HttpRequest, task_id: int) -> StreamingHttpResponse:
+    require(request.user, VIEW)
+    return exports.as_json(request.user, task_id)
+
+
+@require_safe
+def export_markdown(request: HttpRequest, task_id: int) -> StreamingHttpResponse:
+    require(request.user, VIEW)
+    return exports.as_markdown(request.user, task_id)
+
+
+def _menus(request: HttpRequest) -> list[Json]:
+    """Recent calls add the tools of MCP servers, which would have to be started to be asked."""
+    agents = [agent for agent in registry.agents().values() if access.may_see(request.user, agent.name)]
+    declared = [entry.name for agent in agents for entry in agent.entries() if isinstance(entry, Tool)]
+    recent = Call.objects.filter(pk__in=Call.objects.order_by("-pk").values("pk")[:RECENT_CALLS])
+    used = recent.filter(access.visible(request.user)).exclude(outcome=Call.Outcome.INVALID)
+    people = get_user_model().objects.order_by("username").values_list("username", flat=True)[:MOST_PEOPLE]
+    menus = {
+        "status": ("Status", "Any status", dict([("active", "In progress"), *Task.Status.choices])),
+        "agent": ("Agent", "Any agent", _named(agent.name for agent in agents)),
+        "person": ("Launched by", "Anyone", _named(people)),
+        "tool": ("Tool", "Any tool", _named([*declared, *used.values_list("tool", flat=True).distinct()])),
+        "changed": ("What changed", "Any change", dict(Change.choices)),
+    }
+    shown = []
+    for name, (label, blank, options) in menus.items():
+        if chosen := request.GET.get(name, ""):
+            options.setdefault(chosen, chosen)  # An agent or a tool that has since been removed.
+        shown.append({"name": name, "label": label, "options": [("", blank), *options.items()], "chosen": chosen})
+    return shown
+
+
+def _named(names: Iterable[str]) -> dict[str, str]:
+    return {name: name for name in sorted(names, key=str.casefold)}

@@ -1,0 +1,15 @@
+from django.apps import AppConfig
+from django.db.models.signals import post_delete
+
+from agents import signals
+
+
+class OverviewConfig(AppConfig):
+    name = "fable_site.overview"
+
+    def ready(self) -> None:
+        from fable_site.overview import rollup
+
+        signals.changed.connect(rollup.notice_change)
+        post_delete.connect(rollup.notice_deletion, "agents.Task")
+        signals.swept.connect(signals.at_most_every(rollup.EVERY_SECONDS, rollup.catch_up), weak=False)

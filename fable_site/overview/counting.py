@@ -1,0 +1,91 @@
+"""Counts tasks, their calls and their approvals. All of it belongs to the UTC day on which the task was launched."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from agents import sql
+from agents.history.filters import FAILED
+from agents.models import Call, Task
+from approvals.models import Approval
+
+COST_UNITS = 10**8  # To the dollar. SQLite would add decimals up as floats.
+WAIT_LIMITS = (60, 300, 900, 3600, 4 * 3600, 86_400)  # Seconds. One more band lies beyond the last.
+TASKS = "SELECT id, created_at, agent, status, cost_usd FROM agents_task WHERE id >= %s AND id < %s"
+CALLS = (
+    "SELECT task_id, tool, outcome, COUNT(*) FROM agents_call WHERE task_id >= %s AND task_id < %s"
+    " GROUP BY task_id, tool, outcome"
+)
+CARDS = (
+    "SELECT task_id, tool, kind, status, denied_by, opened_at, decided_at FROM approvals_approval"
+    " WHERE task_id >= %s AND task_id < %s"
+)
+
+
+class Figure(StrEnum):
+    TASKS = auto()  # By status, with those that have not ended as "active".
+    COST = auto()
+    UNPRICED = auto()  # Tasks whose cost is not known.
+    RAN = auto()  # From here on, by tool.
+    FAILED = auto()
+    FAILED_IN = auto()  # Tasks, where the one before counts calls.
+    APPROVED = auto()
+    REJECTED = auto()
+    REJECTED_IN = auto()
+    DECIDED = auto()  # By the band of WAIT_LIMITS.
+    WAITED = auto()  # Milliseconds.
+
+
+class Cell(NamedTuple):
+    day: str
+    agent: str
+    figure: str
+    key: str
+
+
+Found = Iterator[tuple[int, Figure, str, int]]
+
+
+def count(first: int, beyond: int) -> Counter[Cell]:
+    """The figures of the tasks with these ids."""
+    counts: Counter[Cell] = Counter()
+    places = {}
+    for pk, created_at, agent, status, cost in sql.query(TASKS, [first, beyond]):
+        places[pk] = place = (created_at.replace(tzinfo=UTC).date().isoformat(), agent)
+        counts[Cell(*place, Figure.TASKS, status if status in Task.ENDED else "active")] += 1
+        if cost is None:
+            counts[Cell(*place, Figure.UNPRICED, "")] += 1
+        else:
+            counts[Cell(*place, Figure.COST, "")] += round(cost * COST_UNITS)
+    if places:
+        ids = [first, max(places) + 1]
+        for pk, figure, key, value in [*_calls(ids), *_decisions(ids)]:
+            if pk in places:  # Otherwise it was committed between the queries.
+                counts[Cell(*places[pk], figure, key)] += value
+    return counts
+
+
+def _calls(ids: list[int]) -> Found:
+    failed_in = set()
+    for pk, tool, outcome, calls in sql.query(CALLS, ids):
+        if outcome == Call.Outcome.OK or outcome in FAILED:
+            yield pk, Figure.RAN, tool, calls
+        if outcome in FAILED:
+            yield pk, Figure.FAILED, tool, calls
+            failed_in.add((pk, tool))
+        if outcome == Call.Outcome.REJECTED:
+            yield pk, Figure.REJECTED_IN, tool, 1
+    yield from ((pk, Figure.FAILED_IN, tool, 1) for pk, tool in failed_in)
+
+
+def _decisions(ids: list[int]) -> Found:
+    """Only people's: a card that a rule closed says nothing about them."""
+    for pk, tool, kind, status, denied_by, opened_at, decided_at in sql.query(CARDS, ids):
+        if kind == Approval.Kind.APPROVAL and status in (Figure.APPROVED, Figure.REJECTED) and denied_by == "[]":
+            seconds = max((decided_at - opened_at).total_seconds(), 0)
+            yield pk, Figure(status), tool, 1
+            yield pk, Figure.DECIDED, str(bisect_left(WAIT_LIMITS, seconds)), 1
+            yield pk, Figure.WAITED, "", round(seconds * 1000)

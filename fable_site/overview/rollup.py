@@ -1,0 +1,115 @@
+"""Daily totals, so that the overview costs the same however many tasks there are.
+
+Tasks are counted in blocks of ids. The newest are counted when somebody asks, and the rest once, by the sweep. When one
+of those changes, its block is counted again from scratch: no kind of change needs arithmetic of its own.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Collection, Iterable
+from datetime import UTC, date, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Case, F, Max, Q, QuerySet, Subquery, Sum, Value, When
+from django.utils import timezone
+
+from agents import access, sql
+from agents.models import Task
+from agents.permissions import Actor
+from fable_site.overview.counting import Cell, count
+from fable_site.overview.models import Block, Stale, Total
+
+BLOCK_TASKS = 256
+EVERY_SECONDS = 2
+SECONDS_AT_ONCE = 0.5
+MARKS_AT_ONCE = 1000
+# A young task is in no counted block, so it changes without a mark. The gap covers slow commits and unequal clocks.
+YOUNG, SETTLED = timedelta(seconds=30), timedelta(seconds=90)
+ADD = 'ON CONFLICT (day, agent, figure, "key") DO UPDATE SET value = overview_total.value + excluded.value'
+
+
+def touch(task_ids: Iterable[int]) -> None:
+    """Has these tasks counted again. Call it in the transaction that changes them."""
+    sql.insert(Stale, [{"block": number} for number in {pk // BLOCK_TASKS for pk in task_ids}])
+
+
+def notice_change(action: str, task: Task | None, **kwargs: Any) -> None:
+    if task and action != "call.started" and timezone.now() - task.created_at > YOUNG:
+        touch([task.pk])
+
+
+def notice_deletion(instance: Task, **kwargs: Any) -> None:
+    touch([instance.pk])
+
+
+def catch_up() -> None:
+    deadline = time.monotonic() + SECONDS_AT_ONCE
+    counted = _counted_blocks()
+    marked = Stale.objects.filter(block__lt=counted).order_by("pk").values_list("block", flat=True)
+    for number in dict.fromkeys(marked[:MARKS_AT_ONCE]):
+        recount(number)
+        if time.monotonic() > deadline:
+            break
+    while (due := _next_settled(counted)) is not None:
+        recount(due)
+        counted = due + 1
+        if time.monotonic() > deadline:
+            break
+
+
+def recount(number: int) -> None:
+    first, beyond = number * BLOCK_TASKS, (number + 1) * BLOCK_TASKS
+    with transaction.atomic():
+        sql.insert(Block, [{"number": number, "counts": []}], "ON CONFLICT DO NOTHING")
+        block = Block.objects.select_for_update().get(number=number)
+        # Marks go before the count: one that commits later stays, whether or not the count saw its change.
+        Stale.objects.filter(block=number).delete()
+        # A worker's own steps are not all announced, so a block is looked at again until the workers have let go.
+        if Task.objects.filter(Q(poked=True) | ~Q(lease=""), pk__gte=first, pk__lt=beyond).exists():
+            touch([first])
+        counts = +count(first, beyond)
+        difference = counts.copy()
+        difference.subtract({Cell(*cell): value for *cell, value in block.counts})
+        if changed := sorted(cell for cell, value in difference.items() if value):  # One order, so no deadlock.
+            sql.insert(Total, [cell._asdict() | {"value": difference[cell]} for cell in changed], ADD)
+            block.counts = [[*cell, value] for cell, value in counts.items()]
+            block.save(update_fields=["counts"])
+
+
+def read(user: Actor, since: date, by_day: Collection[str], by_agent: Collection[str]) -> Counter[Cell]:
+    """What this person may see, from that day on. Only the figures named keep their day or agent; the rest have ""."""
+    counted, counts = _counted_blocks(), Counter[Cell]()
+    for day, agent, figure, key, value, last in _stored(user, since, by_day, by_agent):
+        counts[Cell(str(day or ""), agent, figure, key)] += int(value)
+        counted = last + 1  # Read with the totals, or a block that was added meanwhile would count twice.
+    first_day = since.isoformat()
+    for (day, agent, figure, key), value in count(counted * BLOCK_TASKS, 2**62).items():
+        if day >= first_day and agent not in access.hidden_agents(user):
+            counts[Cell(day if figure in by_day else "", agent if figure in by_agent else "", figure, key)] += value
+    return +counts
+
+
+def _stored(user: Actor, since: date, by_day: Collection[str], by_agent: Collection[str]) -> QuerySet[Any]:
+    groups = Total.objects.filter(access.visible(user), day__gte=since).values_list(
+        Case(When(figure__in=by_day, then=F("day")), default=Value(None, Total._meta.get_field("day"))),
+        Case(When(figure__in=by_agent, then=F("agent")), default=Value("")),
+        "figure",
+        "key",
+    )
+    return groups.annotate(sum=Sum("value"), last=Max(Subquery(Block.objects.order_by("-number").values("number")[:1])))
+
+
+def _counted_blocks() -> int:
+    return sql.query("SELECT COALESCE(MAX(number) + 1, 0) FROM overview_block")[0][0]
+
+
+def _next_settled(counted: int) -> int | None:
+    """The next block with tasks in it, once a task beyond it is old enough that all of its own have committed."""
+    following = "SELECT id, created_at FROM agents_task WHERE id >= %s ORDER BY id LIMIT 1"
+    for pk, _ in sql.query(following, [counted * BLOCK_TASKS]):
+        number = pk // BLOCK_TASKS
+        for _, created_at in sql.query(following, [(number + 1) * BLOCK_TASKS]):
+            if timezone.now() - created_at.replace(tzinfo=UTC) > SETTLED:
+                return number
+    return None

@@ -1,0 +1,51 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from agents.errors import Invalid, require
+from agents.jsontext import Json
+from agents.models import Task
+from agents.pages.wording import duration
+from agents.permissions import VIEW
+from fable_site.overview import charts, figures, present
+from fable_site.overview.counting import WAIT_LIMITS
+
+PERIODS = ("7", "30", "90")
+BANDS = [*(f"Within {duration(limit)}" for limit in WAIT_LIMITS), "Longer"]
+TOOLS_SHOWN = 8
+
+
+@require_safe
+def overview(request: HttpRequest) -> HttpResponse:
+    require(request.user, VIEW)
+    days = request.GET.get("days") or str(figures.USUAL_DAYS)
+    if days not in PERIODS:
+        raise Invalid(f"days must be one of {', '.join(PERIODS)}.")
+    needs = present.needs(request.user)
+    context: Json = {
+        "days": days,
+        "periods": PERIODS,
+        "needs": needs,
+        "needs_count": sum(needs.values()),
+        "cards": present.first_cards(request.user, needs),
+        "workers": present.workers(),
+        "under_way": present.under_way(request.user),
+        "period": (period := figures.Period(request.user, int(days))),
+    }
+    if period.total.tasks:
+        context |= _drawn(period)
+    else:
+        context["has_older"] = Task.objects.visible_to(request.user).exists()
+    return render(request, "overview/page.html", context)
+
+
+def _drawn(period: figures.Period) -> Json:
+    tools = list(period.tools.items())
+    return {
+        "tasks_chart": charts.tasks(period),
+        "cost_chart": charts.cost(period),
+        "agents": period.agents.items(),
+        "bands": list(zip(BANDS, period.decisions.bands, strict=True)),
+        "tools": tools[:TOOLS_SHOWN],
+        "more_tools": tools[TOOLS_SHOWN:],
+    }
