@@ -1,4 +1,5 @@
 from datetime import date
+from decimal import Decimal
 from typing import Annotated
 
 from django.http import HttpRequest, HttpResponse
@@ -102,4 +103,5 @@ def _day(period: figures.Period, day: str) -> Json:
 
 
 def _shaped(source: object, schema: type[Schema]) -> Json:
-    return {name: getattr(source, name) for name in schema.model_fields}
+    values = {name: getattr(source, name) for name in schema.model_fields}
+    return {name: float(value) if isinstance(value, Decimal) else value for name, value in values.items()}

@@ -66,7 +66,8 @@ def recount(number: int) -> None:
         # Marks go before the count: one that commits later stays, whether or not the count saw its change.
         Stale.objects.filter(block=number).delete()
         # A worker's own steps are not all announced, so a block is looked at again until the workers have let go.
-        if Task.objects.filter(Q(poked=True) | ~Q(lease=""), pk__gte=first, pk__lt=beyond).exists():
+        unsettled = Q(poked=True) | ~Q(lease="") | Q(created_at__gt=timezone.now() - SETTLED)
+        if Task.objects.filter(unsettled, pk__gte=first, pk__lt=beyond).exists():
             touch([first])
         counts = +count(first, beyond)
         difference = counts.copy()

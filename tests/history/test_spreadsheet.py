@@ -1,0 +1,34 @@
+import csv
+import io
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import pytest
+
+from agents.history.spreadsheet import cell, download
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-2+3", "@SUM(A1)", "\t=1", "\r=1", "  =1", "\u3000＝1"])
+def test_text_that_would_run_is_quoted(text):
+    assert cell(text) == f"'{text}"
+
+
+def test_numbers_dates_and_nothing():
+    values = [-5, Decimal("1E-8"), None, datetime(2027, 1, 2, 3, 4, 5, 6, UTC), "007"]
+    assert list(map(cell, values)) == ["-5", "0.00000001", "", "2027-01-02 03:04:05", "007"]
+
+
+@pytest.mark.parametrize("letter", ["x", "🎉"])
+def test_a_cell_never_spills_into_the_next(letter):
+    cut = cell(letter * 40_000)
+    assert len(cut.encode("utf-16-le")) // 2 <= 32_767 and cut.endswith("too long for a spreadsheet]")
+
+
+def test_rows_stream_and_read_back():
+    rows = iter([[n, '已送达, "ok"\nnext'] for n in range(20_000)])
+    chunks = iter(download("a.csv", ["n", "text"], rows).streaming_content)
+    body = next(chunks) + next(chunks)
+    assert rows.__length_hint__() > 10_000
+    read = list(csv.reader(io.StringIO((body + b"".join(chunks)).decode("utf-8-sig"), newline="")))
+    assert body.startswith(b"\xef\xbb\xbfn,text\r\n")
+    assert (len(read), read[-1]) == (20_001, ["19999", '已送达, "ok"\nnext'])
