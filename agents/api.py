@@ -66,7 +66,7 @@ def get_task(request: HttpRequest, task_id: int) -> HttpResponse:
 def list_steps(
     request: HttpRequest,
     task_id: int,
-    after: Query[Annotated[int, Field(ge=0, le=log.ALL)]] = 0,
+    after: int = Query(0, ge=0, le=log.ALL),
     cursor: str | None = None,
 ) -> HttpResponse:
     """In order. `next` works as `after` and as `cursor`."""
