@@ -3,9 +3,10 @@
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from datetime import UTC, date, datetime
+from datetime import date
 
 from django.conf import settings
+from django.utils import timezone
 
 
 @contextmanager
@@ -21,4 +22,4 @@ def transaction(system: str, create: Callable[[sqlite3.Connection], object]) -> 
 
 
 def today() -> date:
-    return datetime.now(UTC).date()
+    return timezone.now().date()

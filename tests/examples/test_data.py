@@ -8,6 +8,9 @@ from agents.examples.data import agent, sandbox, tables
 from agents.files.actions import upload
 from agents.files.folder import Folder
 
+# Tools run on threads of their own, which see only what has been committed.
+pytestmark = pytest.mark.django_db(transaction=True)
+
 
 @pytest.mark.parametrize(
     ("prompt", "words"),
