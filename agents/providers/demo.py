@@ -175,7 +175,7 @@ def _play(agent: Agent, chat: Chat, turns: list[list[Json]]) -> str | list[Call]
                 wanted = rules.send(values if isinstance(wanted, list) else values[0])
         return _listed(wanted)
     except StopIteration as end:
-        return end.value or _not_understood(agent, chat)
+        return end.value + _edits(chat, turns) if end.value else _not_understood(agent, chat)
     except NotDone as error:
         return str(error)
     except Exception as error:
@@ -216,6 +216,12 @@ def _route_with(agent: Agent, tool: str) -> str | None:
         return next((r.name for r in agent.routes if tool in (t.name for t in agent.list_tools(r.name))), None)
     except ToolsUnavailable as error:
         raise ModelError(str(error)) from error
+
+
+def _edits(chat: Chat, turns: list[list[Json]]) -> str:
+    edited = [result["tool"] for results in turns for result in results if "\nA person edited" in result["text"]]
+    note = chat.say("\n\nA person edited my call of `{}` before it ran.", "\n\n审批人在执行前修改了我的 `{}` 调用。")
+    return "".join(map(note.format, dict.fromkeys(edited)))
 
 
 def _lost(chat: Chat) -> str:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agents import Agent, actions, examples
+from agents import Agent, actions, examples, tool
 from agents.declare import registry
 from agents.examples import refunds, research
 from agents.providers import demo
@@ -60,6 +60,20 @@ def test_a_fork_from_the_middle_of_a_task_answers_its_own_message(ask, admin):
     trial.task_id = actions.fork(admin, trial.task_id, trial.calls[0].seq, "Refund only $15 of it").pk
     work()
     assert "Refunded **$15.00** for **ORD-1001**" in trial.approve().result
+
+
+def test_an_outcome_that_a_person_settled_is_reported_as_theirs(ask):
+    @tool
+    def send() -> dict:
+        """Send it."""
+        raise ConnectionError
+
+    def rules(chat):
+        return f"Sent as {(yield demo.call('send'))['id']}."
+
+    trial = ask(Agent(name="own", instructions="Send.", tools=[send], stand_in=rules), "Go")
+    trial.approve()
+    assert "trial checked, and says that it happened" in trial.resolve(True).result
 
 
 def test_a_denial_is_reported(ask, api, admin):

@@ -49,7 +49,8 @@ def preview_refund(order_id: str, amount: Decimal, reason: str) -> dict[str, Any
         order = shop.refundable(order_id, amount)
     except shop.Refused as refusal:
         raise ToolError(str(refusal), suggestion=LOOK_AGAIN) from refusal
-    return {"eligible": True, "customer": order.email, "item": order.item, "paid": order.paid, "balance": order.balance}
+    facts = {"eligible": True, "customer": order.email, "item": order.item, "paid": order.paid}
+    return facts | {"balance": order.balance, "balance_after": order.balance - amount}
 
 
 def find_refund(ctx: ToolContext, order_id: str, amount: Decimal, reason: str) -> shop.Refund:

@@ -70,11 +70,10 @@ def _handle(chat: Chat, order: dict[str, Any], refunding: bool) -> Rules:
     reason = re.split(r"(?i)[:：]|, |\bbecause\b", chat.text, maxsplit=1)[-1].strip()[:200] or chat.text[:200]
     refund = yield call("process_refund", order_id=order["order_id"], amount=amount, reason=reason)
     name = name if refund["order_id"] == order["order_id"] else f"**{refund['order_id']}**"
-    edited = (refund["order_id"], Decimal(refund["amount"])) != (order["order_id"], Decimal(amount))
     return chat.say(
         f"Refunded **${refund['amount']}** for {name}. The refund's id is {refund['refund_id']}.",
         f"已为 {name} 退款 **${refund['amount']}**，退款编号 {refund['refund_id']}。",
-    ) + (chat.say(f" I had asked for ${amount}; the approver edited it.", "审批人修改了我的申请。") if edited else "")
+    )
 
 
 def _why(chat: Chat, order: dict[str, Any], policy: dict[str, Any]) -> str:
