@@ -1,4 +1,4 @@
-"""Runs the docs. A page's `python` blocks are one module, whose `test_` functions are run; a `py` block is a fragment."""
+"""Runs the docs. A page's `python` blocks are one module, whose tests are run. A `py` block is a fragment."""
 
 import inspect
 import os

@@ -43,6 +43,7 @@ def test_the_answer_gives_the_edited_amount(ask):
         ("Can you refund order 1005?", "ORD-1005", "120.00"),
         ("Refund $12.50 of ord-1007, one dead pixel", "ORD-1007", "12.50"),
         ("refund 30 on ORD-1007", "ORD-1007", "30"),
+        ("Refund ORD-1008 for 10.50", "ORD-1008", "10.50"),
         ("Refund half of ORD-1005", "ORD-1005", "60.00"),
         ("Check the policy for ORD-1001 and refund it if eligible", "ORD-1001", "89.99"),
         ("ALICE@example.com wants her money back.", "ORD-1001", "89.99"),

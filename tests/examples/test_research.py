@@ -30,7 +30,7 @@ def test_it_plans_first_and_asks_about_the_missing_price(ask, prompt, answer, ro
 
 def test_it_asks_nothing_when_no_price_is_missing_and_plans_again_for_a_follow_up(ask):
     trial = ask(agent, agent.examples[1])
-    assert "| Borealis | $29 |" in trial.task.result and "Cirrus" not in trial.task.result
+    assert "| Borealis | $29 |" in trial.task.result and "| Cirrus" not in trial.task.result
     assert "~$57" in trial.follow_up("Now all prices, and estimate any gaps").result
     assert [item["status"] for item in plans(trial)[-1]["items"]] == ["done"] * 6
 

@@ -26,6 +26,7 @@ def test_weather_then_searches_side_by_side_then_a_booking_behind_an_approval(as
         ("Book a hotel in Paris", "covers only"),
         ("What's the weather in Kyoto?", "20% chance"),
         ("Check the weather in Tokyo. If it rains, book a hotel.", "will not rain"),
+        ("Book a hotel in Tokyo next Friday", "I know only today"),
         ("Book a flight to Tokyo", "do not understand"),
     ],
 )

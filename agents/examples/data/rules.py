@@ -62,7 +62,8 @@ def stand_in(chat: Chat) -> Rules:
         column = by if measure == "len" else numbers[-1]
         code = GROUPED.format(name=name, by=by, column=column, measure=measure)
         what = chat.say(
-            f"The {measure.replace('len', 'count')} of {column} by {by}", f"按 {by} 统计 {column}（{measure}）"
+            f"The count by {by}" if column == by else f"The {measure} of {column} by {by}",
+            f"按 {by} 统计 {column}（{measure}）",
         )
     else:
         code, what = SUMMARY.format(name=name, columns=numbers), chat.say("A summary", "概况")
@@ -74,5 +75,5 @@ def stand_in(chat: Chat) -> Rules:
     ran = yield call("run_python", code=code)
     source = name + ("" if files else chat.say(" (sample data: no file was attached)", "（示例数据：没有附件）"))
     notes += [chat.say(f"Saved as {file}.", f"已保存为 {file}。") for file in ran["files"]]
-    asked = chat.say(f"{what} in {source}. The script printed:", f"{what}，来自 {source}。脚本输出：")
+    asked = chat.say(f"{what}, from {source}. The script printed:", f"{what}，来自 {source}。脚本输出：")
     return "\n\n".join([asked, re.sub(r"(?m)^", "    ", ran["output"].strip()), *notes])

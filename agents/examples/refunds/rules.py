@@ -7,7 +7,9 @@ from typing import Any
 from agents.providers.demo import EMAIL, Chat, NotDone, Rules, call
 
 AMOUNT = r"(?:\$|usd )\s?(-?\d[\d,]*(?:\.\d+)?)|(?<![\w.,-])(\d[\d,]*(?:\.\d+)?) ?(?:dollars|usd|美元|元)"
-BARE_AMOUNT = r"(?:refund|退款?) ?(?:only |just |of )?(\d{1,3}(?:\.\d+)?|\d+\.\d+) ?(?:of|on|for|from|to|[,，。]|\.?$)"
+BARE_AMOUNT = (
+    r"(?:refund|for|only|just|退款?) ?(?:of )?(\d{1,3}(?:\.\d+)?|\d+\.\d+) ?(?:of|on|for|from|to|[,，。]|\.?$)"
+)
 ORDER = (
     r"(?:\bORD[- ]?|#|order (?:id |number |no\. )?|[订訂][单單][号號]? ?)\d{1,12}"
     r"|(?<![\w$.,-])1\d{3}(?![\w@-]|\.\d| ?(?:dollars|usd|美元|元))"

@@ -36,7 +36,10 @@ def stand_in(chat: Chat) -> Rules:
         wish = Chat((yield call("ask_user", question=question, choices=choices)))
         plan = yield _done(plan)
     yield _done(plan)
-    return _table(chat, prices, tiers, wish.has(ESTIMATE) and not wish.has(BLANK))
+    covered = (
+        chat.say(" The data covers only {}.", "数据只包含 {}。").format(", ".join(known)) if names != known else ""
+    )
+    return _table(chat, prices, tiers, wish.has(ESTIMATE) and not wish.has(BLANK)) + covered
 
 
 def _done(plan: str) -> Call:

@@ -19,6 +19,11 @@ WEATHER = r"weather|forecast|\brain|\bdry\b|sunny|天[气氣]|雨|晴"
 BOOK = r"\bbook\b|reserve|get me|[订訂]"
 PRICE = r"(?:\$|under |below |less than )(\d[\d,]{0,8})|(\d[\d,]{0,8}) ?(?:dollars|usd|美元|美金|元)"
 DAYS = {r"day after tomorrow|[后後]天": 2, r"tomorrow|明[天晚]": 1, r"today|tonight|今[天晚]": 0}
+DATE = r"\d{4}-\d\d-\d\d"
+OTHER_DAYS = (
+    r"\b(mon|tues|wednes|thurs|fri|satur|sun)day|\bnext (week|month)|weekend|\d/\d|[周週月]|星期"
+    r"|\b(january|february|march|april|may \d|june|july|august|september|october|november|december)"
+)
 
 
 def stand_in(chat: Chat) -> Rules:
@@ -33,7 +38,11 @@ def stand_in(chat: Chat) -> Rules:
         answer = yield call("ask_user", question=chat.say("Which city?", "哪个城市？"), choices=list(CITIES))
         city = _named(Chat(answer), CITIES) or answer
     ahead = next((days for pattern, days in DAYS.items() if chat.has(pattern)), 1)
-    day = next(iter(chat.find(r"\d{4}-\d\d-\d\d")), str(chat.today + timedelta(ahead)))
+    if chat.has(OTHER_DAYS) and not chat.has(DATE):
+        return chat.say(
+            "I know only today, tomorrow and dates written as YYYY-MM-DD.", "日期请写今天、明天或 YYYY-MM-DD。"
+        )
+    day = next(iter(chat.find(DATE)), str(chat.today + timedelta(ahead)))
     forecast = ""
     if chat.has(WEATHER):
         weather = yield call("get_weather", city=city, day=day)
@@ -55,7 +64,7 @@ def stand_in(chat: Chat) -> Rules:
 
 def _hotel(chat: Chat, city: str, day: str, booking: bool) -> Rules:
     prices = ["".join(groups).replace(",", "") for groups in chat.recall(PRICE)]
-    station = _named(chat, STATIONS) or next(iter(chat.find(r"near (?:the )?(\w+)")), "")
+    station = _named(chat, STATIONS) or next(iter(chat.find(r"near (?:the )?(?!the\b|station)(\w+)")), "")
     limits = {"city": city, "station": station, "under": int(prices[0]) if prices else None}
     results = yield [call("search_hotels", site=site, **limits) for site in ("staywell", "roomfinder")]
     found = [hotel for result in results for hotel in result]

@@ -48,9 +48,7 @@ class Command(web.Command):
         if options["serve"]:
             call_command("up", host=options["host"], port=options["port"])
         else:
-            print(
-                f"To open them: fable demo --serve {shlex.join(['--folder', str(home), '--tasks', str(options['tasks'])])}"
-            )
+            print(f"To open them: fable demo --serve --folder {shlex.quote(str(home))} --tasks {options['tasks']}")
 
 
 def _claim(folder: Path) -> Path:
