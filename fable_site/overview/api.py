@@ -1,6 +1,5 @@
 from datetime import date
 from decimal import Decimal
-from typing import Annotated
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router, Schema
@@ -69,9 +68,7 @@ class OverviewOut(Schema):
 
 
 @router.get("/overview", response=OverviewOut)
-def overview(
-    request: HttpRequest, days: Query[Annotated[int, Field(ge=1, le=figures.MOST_DAYS)]] = figures.USUAL_DAYS
-) -> HttpResponse:
+def overview(request: HttpRequest, days: int = Query(figures.USUAL_DAYS, ge=1, le=figures.MOST_DAYS)) -> HttpResponse:
     """A task's calls, decisions and cost all count on the UTC day of its launch."""
     period = figures.Period(request.user, days)
     decisions = period.decisions

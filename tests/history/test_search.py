@@ -28,7 +28,7 @@ def settle(request, monkeypatch, queue):
     def run():
         if request.param == "beyond the window":
             monkeypatch.setattr(search, "WINDOW", 1)
-            queue("…")
+            queue("…", "payroll")
         if request.param != "new":
             indexing.catch_up()
             assert not NewText.objects.exists()
@@ -79,7 +79,9 @@ def test_forgotten_text_is_gone_from_both_tables(queue, listed):
     Task.objects.filter(pk=kept).delete()
     assert not (IndexedText.objects.exists() or NewText.objects.exists())
     if connection.vendor == "sqlite":
-        connection.cursor().execute("INSERT INTO history_trigrams (history_trigrams, rank) VALUES ('integrity-check', 1)")
+        connection.cursor().execute(
+            "INSERT INTO history_trigrams (history_trigrams, rank) VALUES ('integrity-check', 1)"
+        )
 
 
 def test_copied_rows_are_indexed_as_they_arrive(queue):

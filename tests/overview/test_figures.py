@@ -132,7 +132,9 @@ def test_each_count_agrees_with_the_list_that_it_links_to(trials, api, browse, v
         words = re.sub("<[^>]*>", " ", content).rpartition(":")[2]
         if "$" not in words and (number := re.search(r"\d+", words)):
             counted.append(query)
-            assert len(api(viewer).get(f"/api/v1/tasks?{html.unescape(query)}").json()["items"]) == int(number[0]), query
+            assert len(api(viewer).get(f"/api/v1/tasks?{html.unescape(query)}").json()["items"]) == int(number[0]), (
+                query
+            )
     assert len(counted) >= 15
 
 
