@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from django.db.models import QuerySet
 from ninja import Schema
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from agents import jsontext, paging, sql
-from agents.errors import require
+from agents.errors import Invalid, require
+from agents.jsontext import Json
 from agents.permissions import ADMINISTER, Actor
 from approvals.audit.models import Entry
 
@@ -33,6 +34,13 @@ class EntryFilter(Schema):
     @classmethod
     def _blank_is_absent(cls, given: Any) -> Any:
         return {name: value for name in cls.model_fields if (value := getattr(given, name, "")) != ""}
+
+    @classmethod
+    def read(cls, query: Json) -> Self:
+        try:
+            return cls.model_validate(query)
+        except ValidationError as error:
+            raise Invalid("; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors())) from None
 
     def entries(self, actor: Actor) -> QuerySet[Entry]:
         """Admins only: the log spans every agent, person and rule."""

@@ -30,7 +30,10 @@ class Entry(models.Model):
 
     @property
     def details(self) -> Json | None:
-        return None if self.content is None else jsontext.loads(self.content)
+        try:
+            return None if self.content is None else dict(jsontext.loads(self.content))
+        except (ValueError, TypeError):  # It has been tampered with, which is just when somebody needs to read it.
+            return {"unreadable": self.content}
 
 
 class Seal(models.Model):

@@ -1,3 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from approvals.audit import views
+
+urlpatterns = [
+    path("audit/", views.audit, name="audit"),
+    path("audit/export.csv", views.export, {"format": "csv"}, name="audit_csv"),
+    path("audit/export.jsonl", views.export, {"format": "jsonl"}, name="audit_jsonl"),
+]

@@ -8,6 +8,7 @@ import time_machine
 
 from agents.models import Task
 from agents.signals import announce
+from agents.testing import call
 from approvals.audit import filters
 
 
@@ -58,3 +59,26 @@ def test_exports_hold_every_match_and_no_formula(entries, api, admin, monkeypatc
 
 def test_the_choices_come_from_the_log(entries):
     assert filters.distinct("agent") == ["bank", "payroll"]
+
+
+def test_the_page_filters_exports_and_is_for_admins(entries, browse, admin, approver):
+    page = browse(admin).get("/audit/?agent=bank&task=&since=2026-03-02")
+    assert [row["entry"].task for row in page.context["rows"]] == [2]
+    assert "Task launched" in page.text and "退款" in page.text
+    assert len(browse(admin).get("/audit/export.jsonl?agent=bank").getvalue().splitlines()) == 2
+    assert browse(admin).get("/audit/?task=x").status_code == 422
+    assert {browse(approver).get(path).status_code for path in ("/audit/", "/audit/export.csv")} == {403}
+
+
+def test_an_entry_that_was_tampered_with_can_still_be_read(entries, browse, admin):
+    filters.Entry.objects.filter(task=1).update(content="scribbled on")
+    assert "scribbled on" in browse(admin).get("/audit/").text
+
+
+def test_a_refund_is_recorded_from_launch_to_execution(launch, operator, approver):
+    trial = launch(call("pay", ref="A-1", amount=25), "Done.", by=operator)
+    trial.approve(by=approver, arguments={"ref": "A-1", "amount": "19.50"})
+    recorded = {entry.action: entry for entry in filters.Entry.objects.filter(task=trial.task_id)}
+    people = [recorded[action].person for action in ("task.launched", "approval.edited", "approval.approved")]
+    assert people == ["olga", "ann", "ann"]
+    assert recorded["call.started"].details["arguments"]["amount"] == "19.50"

@@ -1,0 +1,61 @@
+from itertools import islice
+
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from agents import paging
+from agents.engine.index import words
+from agents.errors import Invalid, require
+from agents.jsontext import Json
+from agents.pages.wording import label
+from agents.permissions import ADMINISTER
+from approvals.audit import exports
+from approvals.audit.filters import EntryFilter, distinct
+from approvals.audit.models import Entry
+
+SUMMARY_CHARACTERS = 160
+# Left out of a row's summary, though not out of its details.
+BOOKKEEPING = {"approval", "attempt", "before", "by", "call", "id", "kind", "revision"}
+
+
+@require_safe
+def audit(request: HttpRequest) -> HttpResponse:
+    require(request.user, ADMINISTER)
+    context: Json = {
+        "actions": [(action, _in_words(action)) for action in _choices(request, "action")],
+        "agents": _choices(request, "agent"),
+    }
+    try:
+        filters = EntryFilter.read(request.GET.dict())
+        entries, context["next"] = paging.page(filters.entries(request.user), request.GET.get("cursor"))
+    except Invalid as error:
+        return render(request, "audit/list.html", context | {"problem": error, "filtered": True}, status=422)
+    context |= {"rows": [_row(entry) for entry in entries], "filtered": bool(filters.model_fields_set)}
+    return render(request, "audit/list.html", context)
+
+
+@require_safe
+def export(request: HttpRequest, format: exports.Format) -> StreamingHttpResponse:
+    require(request.user, ADMINISTER)
+    return exports.download(EntryFilter.read(request.GET.dict()).entries(request.user), format)
+
+
+def _choices(request: HttpRequest, column: str) -> list[str]:
+    """With the chosen value, so that a menu never claims that there is no filter."""
+    return sorted({*distinct(column), request.GET.get(column, "")} - {""})
+
+
+def _in_words(action: str) -> str:
+    return label(action.replace(".", "_"))
+
+
+def _row(entry: Entry) -> Json:
+    details = entry.details
+    telling = filter(None, words(_without_bookkeeping(details)))
+    summary = " · ".join(word[:SUMMARY_CHARACTERS] for word in islice(telling, 8))[:SUMMARY_CHARACTERS]
+    return {"entry": entry, "action": _in_words(entry.action), "details": details, "summary": summary}
+
+
+def _without_bookkeeping(details: Json | None) -> Json:
+    return {name: value for name, value in (details or {}).items() if name not in BOOKKEEPING}
