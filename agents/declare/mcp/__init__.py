@@ -1,0 +1,1 @@
+"""Tools from MCP servers. Only `server` is imported with `agents`: the rest needs the SDK, which is slow to load."""
