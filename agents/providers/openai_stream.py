@@ -1,0 +1,138 @@
+"""Assembles a completion from the Chat Completions API's chunks, as its many imitations send them."""
+
+import json
+import secrets
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from agents import jsontext
+from agents.jsontext import Json
+from agents.providers import wire
+from agents.providers.interface import ModelBusy, Reply, Request, Usage
+
+FINISHED = ("stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence")
+REASONING = ("reasoning_content", "reasoning")
+
+
+class Use(NamedTuple):
+    """A call that the model made, and what is wrong with it, if anything."""
+
+    name: str
+    arguments: Json
+    fault: str | None = None
+    id: str = ""
+
+
+@dataclass
+class _Draft:
+    id: str
+    name: str = ""
+    pieces: list[str] = field(default_factory=list)
+
+    def use(self) -> Use:
+        text = "".join(self.pieces)
+        arguments, fault = wire.parse_input(text) if text.strip() else ({}, None)
+        return Use(jsontext.clean(self.name) or "unnamed", arguments, fault, jsontext.clean(self.id))
+
+    def is_followed_by(self, id: str, name: str, arguments: str) -> bool:
+        """Some servers give every call the same index or id, or none. Others repeat the name in every chunk."""
+        if not (name and self.name):
+            return False
+        if name != self.name or (id and self.id and id != self.id):
+            return True
+        return arguments.lstrip().startswith("{") and wire.parse_input("".join(self.pieces))[1] is None
+
+
+@dataclass
+class Completion:
+    text: str
+    reasoning: str
+    reasoning_field: str
+    refusal: str
+    uses: list[Use]
+    finish_reason: str
+    usage: Usage
+
+    def reply(self, request: Request, text: str, uses: Sequence[Use]) -> Reply:
+        content: list[Json] = [{"type": "text", "text": text}] if text else []
+        if self.reasoning.strip():
+            content.insert(0, {"type": "thinking", "thinking": self.reasoning, "field": self.reasoning_field})
+        taken = {block.get("id") for message in request.messages for block in message["content"]}
+        malformed = {}
+        for use in uses if request.may_call_tools else ():
+            # Nine letters and digits are the one form that every server takes back.
+            taken.add(id := use.id if use.id and use.id not in taken else secrets.token_hex(5)[:9])
+            malformed |= {len(content): use.fault} if use.fault else {}
+            content.append({"type": "tool_use", "id": id, "name": use.name, "input": use.arguments})
+        stop_reason = self._stop_reason(request, calling=bool(uses and request.may_call_tools))
+        return Reply(content, stop_reason, self.usage, self.refusal, malformed)
+
+    def _stop_reason(self, request: Request, calling: bool) -> str:
+        if self.refusal or self.finish_reason == "content_filter":
+            return "refusal"
+        if self.finish_reason in FINISHED:  # Several servers say "stop" after calls.
+            return "tool_use" if calling else "end_turn"
+        if self.finish_reason not in ("length", "model_length"):
+            return self.finish_reason
+        # One word covers both limits. A full context stops short of the cap, at a multiple of 1,024 tokens.
+        total = self.usage.input + self.usage.cache_read + self.usage.output
+        is_full = self.usage.output < request.max_tokens and total > 2000 and (total + 2) % 1024 <= 4
+        return "model_context_window_exceeded" if is_full or self.finish_reason == "model_length" else "max_tokens"
+
+
+def read(chunks: Iterable[bytes], on_text: Callable[[str], None], is_whole: bool = False) -> Completion:
+    """`is_whole` is for a server that answers with one JSON body although it was asked to stream."""
+    try:
+        return _assemble([json.loads(b"".join(chunks))] if is_whole else wire.events(chunks), on_text)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise ModelBusy(f"The model's reply could not be read: {error!r}.") from error
+
+
+def _assemble(events: Iterable[Json], on_text: Callable[[str], None]) -> Completion:
+    pieces: dict[str, list[str]] = {name: [] for name in ("content", "refusal", *REASONING)}
+    drafts: list[tuple[object, _Draft]] = []
+    usage: Json = {}
+    finish_reason = ""
+    for event in events:
+        if event.get("error") or event.get("object") == "error":
+            raise wire.StreamError(event)
+        usage = event.get("usage") or usage
+        choice = (event.get("choices") or [{}])[0]
+        delta = choice.get("delta") or choice.get("message") or {}
+        finish_reason = choice.get("finish_reason") or finish_reason
+        for name, parts in pieces.items():
+            parts.append(delta.get(name) or "")
+        for position, part in enumerate(delta.get("tool_calls") or []):
+            _add(drafts, part.get("index", position or None), part)
+        on_text(delta.get("content") or "")  # Even with none, so that a cancel can interrupt thinking.
+    if finish_reason in ("", "error", "abort"):
+        raise ModelBusy("The model's reply broke off before its end.")
+    said = {name: _joined(parts) for name, parts in pieces.items()}
+    thought = next((name for name in REASONING if said[name]), REASONING[0])
+    uses = [draft.use() for _, draft in drafts]
+    finish_reason = jsontext.clean(finish_reason)
+    return Completion(said["content"], said[thought], thought, said["refusal"], uses, finish_reason, _usage(usage))
+
+
+def _add(drafts: list[tuple[object, _Draft]], index: object, part: Json) -> None:
+    function = part.get("function") or {}
+    id, name, arguments = str(part.get("id") or ""), function.get("name") or "", function.get("arguments") or ""
+    arguments = arguments if isinstance(arguments, str) else json.dumps(arguments)
+    draft = next((each for at, each in reversed(drafts) if index in (at, None)), None)
+    if draft and id and (draft.id, draft.name) == (id, name) and "".join(draft.pieces) == arguments:
+        return  # The whole call again. Read as a second one, it could pay twice.
+    if not draft or draft.is_followed_by(id, name, arguments):
+        drafts.append((index, draft := _Draft(id)))
+    draft.id, draft.name = draft.id or id, draft.name or name
+    draft.pieces.append(arguments)
+
+
+def _joined(parts: list[str]) -> str:
+    return jsontext.clean("".join(parts))
+
+
+def _usage(counts: Json) -> Usage:
+    cached = int((counts.get("prompt_tokens_details") or {}).get("cached_tokens") or 0)
+    prompt, output = int(counts.get("prompt_tokens") or 0), int(counts.get("completion_tokens") or 0)
+    return Usage(input=max(prompt - cached, 0), output=output, cache_read=cached)
