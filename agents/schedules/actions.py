@@ -1,0 +1,164 @@
+"""Everything that a person can do to a schedule."""
+
+from dataclasses import dataclass, field
+
+from django.db import transaction
+from django.utils import timezone
+
+from agents import access, actions, jsontext, limits
+from agents.errors import Forbidden, require
+from agents.jsontext import Json
+from agents.models import Participant, Task
+from agents.permissions import OPERATE, Actor
+from agents.schedules.models import Firing, Schedule
+from agents.schedules.times import Times
+from agents.signals import announce
+
+NAME_CHARACTERS = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    """A schedule as a person wrote it."""
+
+    agent: str
+    prompt: str
+    cron: str
+    time_zone: str = "UTC"
+    name: str = ""
+    inputs: Json = field(default_factory=dict)
+    rehearsal: bool = False
+
+
+def create(actor: Actor, draft: Draft) -> Schedule:
+    fields = _checked(actor, draft)
+    schedule = Schedule(owner=actor, **fields)
+    with transaction.atomic():
+        _start(schedule)
+        schedule.save()
+        report("schedule.created", actor, schedule)
+    return schedule
+
+
+def edit(actor: Actor, schedule_id: int, draft: Draft) -> Schedule:
+    """The editor becomes the owner, so that nobody's words run as somebody else. A stopped schedule starts again."""
+    fields = _checked(actor, draft)
+    with transaction.atomic():
+        schedule = _lock_own(actor, schedule_id)
+        before, previous_owner = schedule.times, schedule.owner.get_username()
+        changed = ", ".join(name for name, value in fields.items() if getattr(schedule, name) != value)
+        vars(schedule).update(fields)
+        schedule.owner = actor
+        if schedule.next_at and schedule.times == before:
+            schedule.due_at = schedule.next_at  # A time that is late is not lost, and is tried again at once.
+        elif schedule.status != Schedule.Status.PAUSED:
+            _start(schedule)
+        schedule.save()
+        report("schedule.edited", actor, schedule, changed=changed, previous_owner=previous_owner)
+    return schedule
+
+
+def pause(actor: Actor, schedule_id: int) -> Schedule:
+    """Any operator may, as any operator may cancel a task."""
+    with transaction.atomic():
+        schedule = _lock(actor, schedule_id)
+        if schedule.next_at:
+            schedule.status, schedule.problem = Schedule.Status.PAUSED, ""
+            schedule.next_at = schedule.due_at = None
+            schedule.save()
+            report("schedule.paused", actor, schedule)
+    return schedule
+
+
+def resume(actor: Actor, schedule_id: int) -> Schedule:
+    """Goes on from now: the times that passed meanwhile do not fire."""
+    with transaction.atomic():
+        schedule = _lock_own(actor, schedule_id)
+        if not schedule.next_at:
+            if reason := why_stopped(schedule):
+                raise Forbidden(reason)
+            _start(schedule)
+            schedule.save()
+            report("schedule.resumed", actor, schedule)
+    return schedule
+
+
+def delete(actor: Actor, schedule_id: int) -> None:
+    """Its tasks stay."""
+    with transaction.atomic():
+        schedule = _lock_own(actor, schedule_id)
+        report("schedule.deleted", actor, schedule)
+        schedule.delete()
+
+
+def run_now(actor: Actor, schedule_id: int, key: str = "") -> tuple[Task, bool]:
+    """Launches it once as `actor`, and leaves its times alone."""
+    with transaction.atomic():
+        return launch(actor, _lock(actor, schedule_id), key)
+
+
+def launch(actor: Actor, schedule: Schedule, key: str) -> tuple[Task, bool]:
+    """Call it in a transaction that holds the schedule's row."""
+    task, new = actions.launch(
+        actor, schedule.agent, schedule.prompt, inputs=schedule.inputs, rehearsal=schedule.rehearsal, key=key
+    )
+    if new:
+        Firing.objects.create(task=task, schedule=schedule)
+        if actor.pk != schedule.owner_id:  # A rule that excludes the launcher must exclude the author too.
+            Participant.objects.create(task=task, user_id=schedule.owner_id)
+    return task, new
+
+
+def require_owner(actor: Actor, schedule: Schedule) -> None:
+    if not schedule.may_be_changed_by(actor):
+        raise Forbidden(f"Only its owner, {schedule.owner.get_username()}, or an admin may change this schedule.")
+
+
+def why_stopped(schedule: Schedule) -> str | None:
+    if schedule.owner.has_perm(OPERATE) and access.may_see(schedule.owner, schedule.agent):
+        return None
+    return (
+        f"Its owner, {schedule.owner.get_username()}, may no longer launch {schedule.agent}. "
+        "An admin can give that access back and resume it, or edit it to take it over."
+    )
+
+
+def report(action: str, actor: Actor, schedule: Schedule, **details: str) -> None:
+    """Without the prompt, which could not be erased from here. Each task's own entry has it."""
+    when = f"{schedule.cron} {schedule.time_zone}"
+    announce(action, actor, None, schedule=schedule.pk, name=schedule.name, agent=schedule.agent, when=when, **details)
+
+
+def _checked(actor: Actor, draft: Draft) -> Json:
+    agent = actions.launchable(actor, draft.agent)
+    prompt = actions.checked_text("prompt", draft.prompt, limits.MESSAGE_CHARACTERS)
+    name = actions.checked_text("name", draft.name.strip(), NAME_CHARACTERS, required=False)
+    actions.checked_inputs(agent, draft.inputs)
+    times = Times.checked(draft.cron, draft.time_zone)
+    return {
+        "name": name,
+        "agent": agent.name,
+        "prompt": prompt,
+        "inputs": jsontext.plain(jsontext.checked(draft.inputs)),
+        "rehearsal": draft.rehearsal,
+        "cron": times.cron,
+        "time_zone": times.zone,
+    }
+
+
+def _start(schedule: Schedule) -> None:
+    now = timezone.now()
+    schedule.status, schedule.problem = Schedule.Status.ACTIVE, ""
+    # This machine's clock may be behind that of the worker which fired last.
+    schedule.next_at = schedule.due_at = schedule.times.after(max(now, schedule.last_at or now))
+
+
+def _lock(actor: Actor, schedule_id: int) -> Schedule:
+    require(actor, OPERATE)
+    return Schedule.objects.select_for_update().find(actor, schedule_id)
+
+
+def _lock_own(actor: Actor, schedule_id: int) -> Schedule:
+    schedule = _lock(actor, schedule_id)
+    require_owner(actor, schedule)
+    return schedule

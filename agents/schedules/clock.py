@@ -1,0 +1,63 @@
+"""Fires the schedules that are due. Every worker runs this every second."""
+
+import logging
+from datetime import timedelta
+from typing import Any
+
+from django.db import InterfaceError, OperationalError, transaction
+from django.utils import timezone
+
+from agents import sql
+from agents.errors import Refusal
+from agents.schedules import actions
+from agents.schedules.models import Schedule, ScheduleQuerySet
+
+AT_ONCE = 50
+RETRY_AFTER = timedelta(seconds=30)
+
+logger = logging.getLogger(__name__)
+
+
+def fire_due(**kwargs: Any) -> None:
+    now = sql.prepared(Schedule, {"due_at": timezone.now()})
+    due = sql.query("SELECT id FROM schedules_schedule WHERE due_at <= %s ORDER BY due_at LIMIT %s", [*now, AT_ONCE])
+    for (schedule_id,) in due:
+        try:
+            _fire(schedule_id)
+        except Refusal as refusal:
+            _put_off(schedule_id, str(refusal))
+        except (OperationalError, InterfaceError):
+            raise
+        except Exception:  # An agent's own code runs in a launch, and must not hold up the other schedules.
+            logger.exception("Schedule %s could not launch its task.", schedule_id)
+            _put_off(schedule_id, "The launch broke down. The worker's log says why.")
+
+
+@transaction.atomic
+def _fire(schedule_id: int) -> None:
+    """The task and the move to the next time commit together, so that a time is neither lost nor doubled."""
+    if not _due(schedule_id).update(due_at=None):
+        return
+    schedule = Schedule.objects.select_related("owner").get(pk=schedule_id)
+    assert schedule.next_at
+    if reason := actions.why_stopped(schedule):
+        schedule.status, schedule.problem, schedule.next_at = Schedule.Status.STOPPED, reason, None
+        actions.report("schedule.stopped", None, schedule, reason=reason)
+    else:
+        actions.launch(schedule.owner, schedule, f"schedule:{schedule.salt.hex}:{schedule.next_at.timestamp():.0f}")
+        schedule.status, schedule.problem, schedule.last_at = Schedule.Status.ACTIVE, "", schedule.next_at
+        # From now, so that however many times were missed, this one task stands for them all.
+        schedule.next_at = schedule.due_at = schedule.times.after(max(timezone.now(), schedule.next_at))
+    schedule.save(update_fields=["status", "problem", "last_at", "next_at", "due_at"])
+
+
+@transaction.atomic
+def _put_off(schedule_id: int, reason: str) -> None:
+    if schedule := _due(schedule_id).select_for_update().first():
+        _due(schedule_id).update(status=Schedule.Status.LATE, problem=reason, due_at=timezone.now() + RETRY_AFTER)
+        if schedule.status != Schedule.Status.LATE:
+            actions.report("schedule.delayed", None, schedule, reason=reason)
+
+
+def _due(schedule_id: int) -> ScheduleQuerySet:
+    return Schedule.objects.filter(pk=schedule_id, due_at__lte=timezone.now())

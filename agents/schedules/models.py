@@ -1,0 +1,89 @@
+import uuid
+from datetime import datetime
+from typing import Self
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.text import Truncator
+
+from agents import access
+from agents.errors import NotFound
+from agents.fields import JSONTextField
+from agents.models import Task, TaskQuerySet
+from agents.permissions import ADMINISTER, OPERATE, Actor
+from agents.schedules.times import Times
+
+
+class ScheduleQuerySet(models.QuerySet["Schedule"]):
+    def visible_to(self, user: Actor) -> Self:
+        return self.filter(access.visible(user))
+
+    def find(self, user: Actor, schedule_id: int) -> "Schedule":
+        try:
+            return self.visible_to(user).get(pk=schedule_id)
+        except Schedule.DoesNotExist:
+            raise NotFound(f"There is no schedule {schedule_id}.") from None
+
+
+class Schedule(models.Model):
+    class Status(models.TextChoices):
+        ACTIVE = "active"
+        LATE = "late"  # A launch was refused for a reason that may pass, and is being tried again.
+        PAUSED = "paused"
+        STOPPED = "stopped"  # Its owner may no longer launch the agent.
+
+    name = models.TextField(default="")
+    agent = models.CharField(max_length=64)
+    prompt = models.TextField()
+    inputs = JSONTextField(default=dict)  # As given, so that a default is worked out at each launch.
+    rehearsal = models.BooleanField(default=False)
+    cron = models.TextField()
+    time_zone = models.TextField()
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    salt = models.UUIDField(default=uuid.uuid4)  # Keeps its launch keys apart from any that a person sends.
+
+    status = models.CharField(max_length=10, choices=Status, default=Status.ACTIVE)
+    problem = models.TextField(default="")  # Why it is late or stopped.
+    last_at = models.DateTimeField(null=True)  # The last time that fired.
+    next_at = models.DateTimeField(null=True)  # The first time that has not; None while paused or stopped.
+    due_at = models.DateTimeField(null=True)  # When a worker should look: `next_at`, or later after a refusal.
+
+    objects = ScheduleQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="schedule_due")]
+
+    def get_absolute_url(self) -> str:
+        return f"/schedules/{self.pk}/"
+
+    @property
+    def title(self) -> str:
+        return self.name or Truncator(" ".join(self.prompt[:200].split())).chars(60)
+
+    @property
+    def times(self) -> Times:
+        return Times(self.cron, self.time_zone)
+
+    @property
+    def next_times(self) -> list[datetime]:
+        return self.times.upcoming(timezone.now()) if self.next_at else []
+
+    def may_be_changed_by(self, user: Actor) -> bool:
+        return user.has_perm(ADMINISTER) or (user.pk == self.owner_id and user.has_perm(OPERATE))
+
+    def tasks_for(self, user: Actor) -> TaskQuerySet:
+        """An edit may have changed the agent, so seeing the schedule does not mean seeing all of these."""
+        return Task.objects.visible_to(user).filter(firing__schedule=self)
+
+
+class Firing(models.Model):
+    """Says which schedule launched a task."""
+
+    task = models.OneToOneField(Task, models.CASCADE, primary_key=True, related_name="firing")
+    schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="firings", db_index=False)
+
+    class Meta:
+        indexes = [models.Index(fields=["schedule", "task"], name="firing_schedule")]

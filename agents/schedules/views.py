@@ -1,0 +1,117 @@
+import uuid
+
+from django.contrib import messages
+from django.forms import model_to_dict
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from agents import access, changes
+from agents.declare import registry
+from agents.errors import Invalid, require
+from agents.jsontext import Json
+from agents.pages.schema_form import SchemaForm
+from agents.paging import page
+from agents.permissions import OPERATE, VIEW
+from agents.schedules import actions
+from agents.schedules.forms import ScheduleForm
+from agents.schedules.models import Schedule
+from agents.schedules.times import Times, zones
+
+RECENT_TASKS = 20
+READY_MADE = {
+    "Hourly": "0 * * * *",
+    "Daily": "0 9 * * *",
+    "Weekdays": "0 9 * * MON-FRI",
+    "Mondays": "0 9 * * MON",
+    "Monthly": "0 9 1 * *",
+}
+
+
+@require_safe
+def index(request: HttpRequest) -> HttpResponse:
+    require(request.user, VIEW)
+    found, following = page(
+        Schedule.objects.visible_to(request.user).select_related("owner"), request.GET.get("cursor")
+    )
+    return render(request, "schedules/list.html", {"schedules": found, "next": following})
+
+
+@require_safe
+def detail(request: HttpRequest, schedule_id: int) -> HttpResponse:
+    schedule = Schedule.objects.select_related("owner").find(request.user, schedule_id)
+    recent = schedule.tasks_for(request.user).select_related("launched_by")
+    tasks, following = page(recent, request.GET.get("cursor"), size=RECENT_TASKS)
+    writes = changes.of(tasks)
+    context = {
+        "schedule": schedule,
+        "upcoming": schedule.next_times,
+        "rows": [(task, writes[task.pk]) for task in tasks],
+        "next": following,
+        "may_change": schedule.may_be_changed_by(request.user),
+        "key": uuid.uuid4().hex,
+    }
+    return render(request, "schedules/detail.html", context)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def write(request: HttpRequest, schedule_id: int | None = None) -> HttpResponse:
+    """The form for a new schedule or an edit. A post with `preview` in it saves nothing."""
+    require(request.user, OPERATE)
+    schedule = None if schedule_id is None else Schedule.objects.find(request.user, schedule_id)
+    if schedule:
+        actions.require_owner(request.user, schedule)
+    initial = model_to_dict(schedule) if schedule else request.GET.dict()
+    form = ScheduleForm(request.user, request.POST or None, initial=initial)
+    saving = request.method == "POST" and "preview" not in request.POST
+    inputs = _inputs_form(request, form["agent"].value() or "", schedule, saving)
+    if saving and form.is_valid() and inputs.is_valid():
+        draft = actions.Draft(inputs=inputs.value, **form.cleaned_data)
+        try:
+            saved = actions.edit(request.user, schedule.pk, draft) if schedule else actions.create(request.user, draft)
+        except Invalid as refusal:
+            inputs.add_refusal(refusal)
+        else:
+            messages.success(request, "The schedule is saved.")
+            return redirect(saved)
+    context = {"schedule": schedule, "form": form, "inputs": inputs, "zones": zones(), "ready_made": READY_MADE}
+    return render(request, "schedules/form.html", context | _reading(form), status=422 if saving else 200)
+
+
+@require_POST
+def pause(request: HttpRequest, schedule_id: int) -> HttpResponse:
+    return redirect(actions.pause(request.user, schedule_id))
+
+
+@require_POST
+def resume(request: HttpRequest, schedule_id: int) -> HttpResponse:
+    return redirect(actions.resume(request.user, schedule_id))
+
+
+@require_POST
+def run_now(request: HttpRequest, schedule_id: int) -> HttpResponse:
+    return redirect(actions.run_now(request.user, schedule_id, request.POST.get("key", ""))[0])
+
+
+@require_POST
+def delete(request: HttpRequest, schedule_id: int) -> HttpResponse:
+    actions.delete(request.user, schedule_id)
+    messages.success(request, "The schedule is deleted. Its tasks are still in History.")
+    return redirect("schedules")
+
+
+def _inputs_form(request: HttpRequest, name: str, schedule: Schedule | None, saving: bool) -> SchemaForm:
+    agent = registry.get(name) if access.may_see(request.user, name) else None
+    schema = agent.inputs.model_json_schema() if agent and agent.inputs else {}
+    stored = schedule.inputs if schedule and schedule.agent == name else {}
+    values = {key: value for key, value in stored.items() if key in schema.get("properties", ())}
+    return SchemaForm(schema, request.POST if saving else None, values=values, prefix=f"inputs-{agent and name}")
+
+
+def _reading(form: ScheduleForm) -> Json:
+    try:
+        times = Times.checked(form["cron"].value() or "", form["time_zone"].value() or "UTC")
+    except Invalid as refusal:
+        return {"mistake": refusal}
+    return {"times": times, "upcoming": times.upcoming(timezone.now())}
