@@ -1,3 +1,164 @@
-from ninja import Router
+from datetime import datetime
+from typing import Annotated, Any
 
-router = Router()
+from django.http import HttpRequest, StreamingHttpResponse
+from ninja import Header, Router, Schema, Status
+from pydantic import Field
+
+from agents.batches import actions, drafts, limits, progress, results, table
+from agents.batches.models import Batch
+from agents.errors import Invalid, NotFound
+from agents.files.models import TaskFile
+from agents.jsontext import Json
+from agents.paging import Page, page
+from agents.permissions import Actor
+from agents.schemas import Body
+
+AS_STORED = ("id", "agent", "columns", "prompt", "inputs", "reference", "concurrency", "count_waiting", "rehearsal")
+
+router = Router(tags=["Batches"])
+
+
+class BatchIn(Body):
+    agent: str
+    prompt: str = Field(description="With {column} places")
+    csv: str | None = Field(None, description="The rows as text, with their header")
+    file: Annotated[int, Field(ge=1, lt=2**63)] | None = Field(None, description="Or an id from POST /files")
+    encoding: str = Field("utf-8", description=f"The file's: {', '.join(table.ENCODINGS)}")
+    separator: str = Field("", description=f"{', '.join(table.SEPARATORS)}. Worked out if left out")
+    header_line: Annotated[int, Field(ge=1)] | None = Field(None, description="Worked out if left out")
+    name: str = ""
+    inputs: dict[str, Any] = Field({}, description="Text may have places. Default: the column of the same name")
+    reference: str = Field("", description="May have places")
+    concurrency: int = limits.DEFAULT_CONCURRENCY
+    count_waiting: bool = Field(True, description="Whether a task that waits for a person keeps its place")
+    rehearsal: bool = False
+
+
+class SampleOut(Schema):
+    number: int
+    prompt: str
+    inputs: dict[str, Any]
+    reference: str
+
+
+class BatchPreviewOut(Schema):
+    columns: list[str]
+    total: int
+    samples: list[SampleOut] = Field(description="The first three rows and the last")
+    warnings: list[str]
+
+
+class BatchOut(Schema):
+    id: int
+    name: str
+    agent: str
+    columns: list[str]
+    prompt: str
+    inputs: dict[str, Any]
+    reference: str
+    concurrency: int
+    count_waiting: bool
+    rehearsal: bool
+    owner: str
+    status: str = Field(description="As a task's. failed: it has ended, and some rows failed")
+    problem: str | None = Field(description="Why no row is being started just now")
+    total: int
+    counts: dict[str, int] = Field(description="Rows by status")
+    created_at: datetime
+
+
+class BatchRowOut(Schema):
+    number: int
+    values: dict[str, str] = Field(description="Empty once erased")
+    status: str = Field(description="pending, or a task's status")
+    task: int | None
+    result: str | None
+    error: str | None
+    changes: list[str] = Field(description="Each write's tool and outcome")
+    cost_usd: float | None
+
+
+@router.post("/batches/preview", response=BatchPreviewOut)
+def preview_batch(request: HttpRequest, body: BatchIn) -> Json:
+    """Checks every row, and launches nothing."""
+    draft = _draft(request.user, body)
+    seen = drafts.preview(request.user, draft)
+    return {
+        "columns": draft.table.columns,
+        "total": len(draft.table.rows),
+        "samples": [{"number": number, **launch._asdict()} for number, launch in seen.samples.items()],
+        "warnings": draft.table.notes + seen.warnings,
+    }
+
+
+@router.post("/batches", response={201: BatchOut, 200: BatchOut})
+def create_batch(request: HttpRequest, body: BatchIn, key: str = Header("", alias="Idempotency-Key")) -> Any:
+    """A repeated `Idempotency-Key` gives the batch that it first made, with 200."""
+    batch, new = actions.create(request.user, _draft(request.user, body), key)
+    return Status(201 if new else 200, _describe([batch])[0])
+
+
+@router.get("/batches", response=Page[BatchOut])
+def list_batches(request: HttpRequest, cursor: str | None = None) -> Json:
+    batches, following = page(Batch.objects.visible_to(request.user).select_related("owner"), cursor)
+    return {"items": _describe(batches), "next": following}
+
+
+@router.get("/batches/{int:batch_id}", response=BatchOut)
+def get_batch(request: HttpRequest, batch_id: int) -> Json:
+    return _describe([Batch.objects.select_related("owner").find(request.user, batch_id)])[0]
+
+
+@router.delete("/batches/{int:batch_id}", response={204: None})
+def delete_batch(request: HttpRequest, batch_id: int) -> Any:
+    """For its owner or an admin, once it has ended. Its tasks stay."""
+    actions.delete(request.user, batch_id)
+    return Status(204, None)
+
+
+@router.get("/batches/{int:batch_id}/rows", response=Page[BatchRowOut])
+def list_batch_rows(request: HttpRequest, batch_id: int, status: str | None = None, cursor: str | None = None) -> Json:
+    items, following = results.read(Batch.objects.find(request.user, batch_id), status, cursor)
+    return {"items": items, "next": following}
+
+
+@router.get("/batches/{int:batch_id}/results.csv")
+def download_batch(request: HttpRequest, batch_id: int) -> StreamingHttpResponse:
+    return results.download(Batch.objects.find(request.user, batch_id))
+
+
+@router.post("/batches/{int:batch_id}/cancel", response=BatchOut)
+def cancel_batch(request: HttpRequest, batch_id: int) -> Json:
+    """Cancels its open tasks, and the rows that have not been launched."""
+    return _describe([actions.cancel(request.user, batch_id)])[0]
+
+
+@router.post("/batches/{int:batch_id}/resume", response=BatchOut)
+def resume_batch(request: HttpRequest, batch_id: int) -> Json:
+    """Resumes the failed rows, within the batch's concurrency."""
+    return _describe([actions.resume(request.user, batch_id)])[0]
+
+
+def _draft(actor: Actor, body: BatchIn) -> drafts.Draft:
+    if (body.csv is None) == (body.file is None):
+        raise Invalid("Send the rows either as csv or as file.")
+    text = table.decode(_upload(actor, body.file), body.encoding) if body.file else body.csv or ""
+    rest = body.dict(exclude={"csv", "file", "encoding", "separator", "header_line"})
+    return drafts.Draft(table=table.read(text, body.separator, body.header_line), **rest)
+
+
+def _upload(actor: Actor, file_id: int) -> bytes:
+    if not (upload := TaskFile.objects.filter(pk=file_id, uploaded_by=actor, task=None).first()):
+        raise NotFound(f"You have no unused upload {file_id}. Send the file to POST /files first.")
+    with upload.content.open("rb") as content:
+        return content.read()
+
+
+def _describe(batches: list[Batch]) -> list[Json]:
+    return [
+        {name: getattr(batch, name) for name in (*AS_STORED, "created_at")}
+        | {"name": batch.title, "owner": batch.owner.get_username(), "problem": batch.problem or None}
+        | {"status": done.status, "total": done.total, "counts": done.counts}
+        for batch, done in zip(batches, progress.of(batches), strict=True)
+    ]

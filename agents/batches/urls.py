@@ -1,3 +1,13 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from agents.batches import views
+
+urlpatterns = [
+    path("batches/", views.index, name="batches"),
+    path("batches/new/", views.new, name="new_batch"),
+    path("batches/<int:batch_id>/", views.detail, name="batch"),
+    path("batches/<int:batch_id>/results.csv", views.download, name="batch_results"),
+    path("batches/<int:batch_id>/cancel/", views.cancel, name="cancel_batch"),
+    path("batches/<int:batch_id>/resume/", views.resume, name="resume_batch"),
+    path("batches/<int:batch_id>/delete/", views.delete, name="delete_batch"),
+]

@@ -1,0 +1,93 @@
+"""Everything that a person can do to a batch."""
+
+import hashlib
+from contextlib import suppress
+
+from django.db import IntegrityError, transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from agents import actions, jsontext, limits, sql
+from agents.batches import drafts, progress
+from agents.batches.models import Batch, Row
+from agents.errors import Conflict, Forbidden, NotFound, require
+from agents.models import Task
+from agents.permissions import OPERATE, Actor
+from agents.secrets import redact
+from agents.signals import announce
+
+
+def create(actor: Actor, draft: drafts.Draft, key: str = "") -> tuple[Batch, bool]:
+    """The batch, and whether it is new: a `key` that this person has used before gives the batch that it made."""
+    fields = drafts.preview(actor, draft).fields
+    key = actions.checked_text("Idempotency-Key", key, limits.IDEMPOTENCY_KEY_CHARACTERS, required=False)
+    cells = [[redact(cell) for cell in row.cells] for row in draft.table.rows]
+    digest = hashlib.sha256(jsontext.dumps([fields, cells]).encode()).hexdigest()
+    try:
+        with transaction.atomic():
+            batch = Batch.objects.create(owner=actor, key=key, digest=digest, due_at=timezone.now(), **fields)
+            shared = {"batch_id": batch.pk, "state": Row.State.PENDING, "problem": ""}
+            sql.insert(Row, [{**shared, "number": number, "cells": row} for number, row in enumerate(cells, 1)])
+            report("batch.created", actor, batch, rows=len(cells), rehearsal=batch.rehearsal)
+    except IntegrityError:
+        earlier = Batch.objects.get(owner=actor, key=key, key__gt="")
+        if earlier.digest != digest:
+            raise Conflict(
+                f"This form or Idempotency-Key has already made batch {earlier.pk}, with other content."
+            ) from None
+        return earlier, False
+    return batch, True
+
+
+def cancel(actor: Actor, batch_id: int) -> Batch:
+    """Once this returns, no row is launched and none of the batch's tasks starts a write."""
+    with transaction.atomic():
+        batch = _lock(actor, batch_id)
+        if not progress.of([batch])[0].open:
+            return batch
+        pending = batch.rows.filter(state=Row.State.PENDING)
+        pending.filter(task=None).update(state=Row.State.CANCELLED)
+        pending.update(state=Row.State.LAUNCHED)  # Those that were to be resumed stay failed.
+        batch.cancelled_by, batch.due_at, batch.problem = actor.get_username(), None, ""
+        batch.save()
+        report("batch.cancelled", actor, batch)
+    # Each in its own transaction, so that no worker waits for all of them.
+    for task_id in list(batch.rows.filter(task__status__in=Task.ACTIVE).values_list("task", flat=True)):
+        with suppress(Conflict, NotFound):  # It has just ended.
+            actions.cancel(actor, task_id)
+    return batch
+
+
+def resume(actor: Actor, batch_id: int) -> Batch:
+    """Puts the failed rows back in line, so that they too keep within the concurrency."""
+    with transaction.atomic():
+        batch = _lock(actor, batch_id)
+        failed = Q(state=Row.State.FAILED) | Q(task__status=Task.Status.FAILED, task__erased_at=None)
+        count = batch.rows.filter(failed).update(state=Row.State.PENDING, problem="")
+        if not count:
+            raise Conflict("No row of this batch has failed, so there is nothing to resume.")
+        batch.resumed_by, batch.due_at, batch.problem = actor, timezone.now(), ""
+        batch.save()
+        report("batch.resumed", actor, batch, rows=count)
+    return batch
+
+
+def delete(actor: Actor, batch_id: int) -> None:
+    """Deletes the uploaded rows. The tasks stay."""
+    with transaction.atomic():
+        batch = _lock(actor, batch_id)
+        if not batch.may_be_deleted_by(actor):
+            raise Forbidden(f"Only its owner, {batch.owner.get_username()}, or an admin may delete this batch.")
+        if progress.of([batch])[0].open:
+            raise Conflict("The batch has not ended. Wait for it, or cancel it first.")
+        report("batch.deleted", actor, batch)
+        batch.delete()
+
+
+def report(action: str, actor: Actor, batch: Batch, **details: object) -> None:
+    announce(action, actor, None, batch=batch.pk, name=batch.title, agent=batch.agent, **details)
+
+
+def _lock(actor: Actor, batch_id: int) -> Batch:
+    require(actor, OPERATE)
+    return Batch.objects.select_for_update().find(actor, batch_id)

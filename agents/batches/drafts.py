@@ -1,0 +1,116 @@
+"""Checks a batch, row by row, before anything is launched."""
+
+from dataclasses import dataclass, field
+
+from agents import actions, jsontext
+from agents import limits as task_limits
+from agents.batches import limits
+from agents.batches.recipe import Launch, Recipe
+from agents.batches.table import Record, Table, column_key
+from agents.declare.agent import Agent
+from agents.errors import Invalid
+from agents.jsontext import Json
+from agents.permissions import Actor
+
+PROBLEMS_NAMED = 3
+SAMPLES = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    """A batch as a person wrote it."""
+
+    agent: str
+    prompt: str
+    table: Table
+    name: str = ""
+    inputs: Json = field(default_factory=dict)
+    reference: str = ""
+    concurrency: int = limits.DEFAULT_CONCURRENCY
+    count_waiting: bool = True
+    rehearsal: bool = False
+
+
+@dataclass(frozen=True)
+class Preview:
+    fields: Json  # Of the Batch.
+    samples: dict[int, Launch]  # By row number: the first few, and the last, where a line of totals would be.
+    warnings: list[str]
+
+
+def preview(actor: Actor, draft: Draft) -> Preview:
+    """Raises Invalid unless every row could be launched now."""
+    agent = actions.launchable(actor, draft.agent)
+    fields, rows = _fields(agent, draft), draft.table.rows
+    recipe = Recipe(fields["columns"], fields["prompt"], fields["inputs"], fields["reference"])
+    if not recipe.used:
+        example = f"{{{draft.table.columns[0][:64]}}}"
+        raise Invalid(f"The prompt uses no column, so every task would be the same. Add a place such as {example}.")
+    _check_rows(agent, recipe, rows)
+    shown = sorted({*range(min(SAMPLES, len(rows))), len(rows) - 1})
+    samples = {index + 1: recipe.fill(rows[index].cells) for index in shown}
+    return Preview(fields, samples, _warnings(draft.table, recipe.used))
+
+
+def input_schemas(agent: Agent) -> dict[str, Json]:
+    return agent.inputs.model_json_schema().get("properties", {}) if agent.inputs else {}
+
+
+def _fields(agent: Agent, draft: Draft) -> Json:
+    if not 1 <= draft.concurrency <= limits.CONCURRENCY:
+        raise Invalid(f"concurrency must be from 1 to {limits.CONCURRENCY}.")
+    return {
+        "name": actions.checked_text("name", draft.name.strip(), limits.NAME_CHARACTERS, required=False),
+        "agent": agent.name,
+        "columns": draft.table.columns,
+        "prompt": actions.checked_text("prompt", draft.prompt, limits.TEMPLATE_CHARACTERS),
+        "inputs": _inputs(agent, draft),
+        "reference": actions.checked_text("reference", draft.reference, task_limits.REFERENCE_CHARACTERS, False),
+        "concurrency": draft.concurrency,
+        "count_waiting": draft.count_waiting,
+        "rehearsal": draft.rehearsal,
+    }
+
+
+def _inputs(agent: Agent, draft: Draft) -> Json:
+    """An input that is not given is filled by the column of the same name, if there is one."""
+    names = input_schemas(agent)
+    if unknown := sorted(set(draft.inputs) - set(names)):
+        raise Invalid(f"{agent.name} has no input named {unknown[0][:64]!r}. It has: {', '.join(names) or 'none'}.")
+    actions.checked_text("inputs", jsontext.dumps(draft.inputs), limits.TEMPLATE_CHARACTERS)
+    columns = {column_key(column.replace("_", " ")): column for column in draft.table.columns}
+    alike = {name: f"{{{columns[key]}}}" for name in names if (key := column_key(name.replace("_", " "))) in columns}
+    return alike | draft.inputs
+
+
+def _check_rows(agent: Agent, recipe: Recipe, rows: list[Record]) -> None:
+    problems = []
+    for line, cells in rows:
+        launch = recipe.fill(cells)
+        try:
+            actions.checked_text("prompt", launch.prompt, task_limits.MESSAGE_CHARACTERS)
+            actions.checked_text("reference", launch.reference, task_limits.REFERENCE_CHARACTERS, required=False)
+            actions.checked_inputs(agent, launch.inputs)
+        except Invalid as refusal:
+            problems.append(f"Line {line:,}: {str(refusal).rstrip('.')}.")
+        if len(problems) == PROBLEMS_NAMED:
+            break
+    if problems:
+        raise Invalid(f"Some rows cannot be launched. {' '.join(problems)}")
+
+
+def _warnings(table: Table, used: list[int]) -> list[str]:
+    warnings = []
+    for place in used:
+        if empty := [row.line for row in table.rows if not row.cells[place]]:
+            warnings.append(
+                f"“{table.columns[place]}” is empty in {len(empty):,} of the rows, first on line {empty[0]:,}."
+            )
+    first: dict[tuple[str, ...], int] = {}
+    lines = [(line, first.setdefault(tuple(cells[place] for place in used), line)) for line, cells in table.rows]
+    if repeats := [(line, earlier) for line, earlier in lines if line != earlier]:
+        warnings.append(
+            f"{len(repeats):,} of the rows would launch the same task as an earlier one: "
+            f"line {repeats[0][0]:,} repeats line {repeats[0][1]:,}."
+        )
+    return warnings

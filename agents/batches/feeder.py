@@ -1,0 +1,87 @@
+"""Decides whose rows start next. Rows wait here and not in the queue, where they would be ahead of people."""
+
+import math
+import threading
+import time
+from collections import Counter
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Sum
+from django.utils import timezone
+
+from agents import sql
+from agents.batches import limits, waves
+from agents.batches.models import Batch
+from agents.engine import lease
+from agents.models import Task, Worker
+
+WAVE = 10  # Rows in one transaction. On SQLite nobody else writes meanwhile.
+TURN_SECONDS = 0.3
+
+_feeding = threading.Lock()
+
+
+def feed(**kwargs: Any) -> None:
+    if lease.stopping.is_set() or not _feeding.acquire(blocking=False):
+        return
+    try:
+        deadline = time.monotonic() + TURN_SECONDS
+        while _next_wave() and time.monotonic() < deadline:
+            pass
+    finally:
+        _feeding.release()
+
+
+def refill(action: str, task: Task | None, **kwargs: Any) -> None:
+    """Fills a task's place as it ends, and not at the next sweep. It adds no statement to the task's transaction."""
+    if action in ("task.completed", "task.failed") and task and task.launch_key.startswith(waves.KEY_PREFIX):
+        transaction.on_commit(feed, robust=True)
+
+
+def _next_wave() -> bool:
+    if not _turn():  # Looked at first without a lock, since most sweeps find nothing to do.
+        return False
+    with transaction.atomic():
+        # All of them, so that workers take turns: the batches share one allowance.
+        list(Batch.objects.filter(due_at__isnull=False).select_for_update().order_by("pk").values_list("pk"))
+        if turn := _turn():
+            waves.start(*turn)
+    return bool(turn)
+
+
+def _turn() -> tuple[int, int] | None:
+    """Of the batches with a free place, the one with the least at work, and how many rows it may start."""
+    due = sql.query(
+        "SELECT id, concurrency, count_waiting FROM batches_batch WHERE due_at <= %s ORDER BY due_at",
+        sql.prepared(Batch, {"due_at": timezone.now()}),
+    )
+    if not due:
+        return None
+    working, waiting = _open_tasks()
+    rooms = {}
+    for batch_id, concurrency, count_waiting in due:
+        most_open = concurrency if count_waiting else limits.WAITING
+        if (room := min(concurrency, most_open - waiting[batch_id]) - working[batch_id]) > 0:
+            rooms[batch_id] = room
+    if not rooms or (free := _allowance() - working.total()) <= 0:
+        return None
+    batch_id = min(rooms, key=lambda each: working[each])
+    return batch_id, min(rooms[batch_id], WAVE, math.ceil(free / len(rooms)))
+
+
+def _open_tasks() -> tuple[Counter[int], Counter[int]]:
+    """By batch: those that need a worker, and those that wait for a person."""
+    working, waiting = Counter[int](), Counter[int]()
+    for batch_id, status, count in sql.query(
+        # CROSS JOIN has SQLite start from the few open tasks, and not from every row of every batch.
+        "SELECT r.batch_id, t.status, COUNT(*) FROM agents_task t CROSS JOIN batches_row r"
+        " WHERE t.status IN ('queued', 'running', 'waiting') AND r.task_id = t.id GROUP BY 1, 2"
+    ):
+        (waiting if status == Task.Status.WAITING else working)[batch_id] += count
+    return working, waiting
+
+
+def _allowance() -> int:
+    threads = Worker.objects.filter(alive_until__gt=timezone.now()).aggregate(all=Sum("concurrency"))["all"]
+    return limits.share_of(threads or 0)

@@ -1,0 +1,105 @@
+"""The form for a new batch."""
+
+import uuid
+from functools import cached_property
+from typing import Any
+
+from django import forms
+from django.forms import BoundField
+
+from agents import access
+from agents.batches import drafts, limits, table
+from agents.declare import registry
+from agents.errors import Invalid
+from agents.pages.wording import label
+from agents.permissions import Actor
+
+AS_TYPED = ("agent", "name", "reference", "concurrency", "rehearsal")
+
+
+class BatchForm(forms.Form):
+    """It asks for little itself: the preview says what is still missing."""
+
+    key = forms.CharField(widget=forms.HiddenInput, initial=lambda: uuid.uuid4().hex)
+    file = forms.FileField(label="Upload a CSV file", required=False, allow_empty_file=True)
+    rows = forms.CharField(
+        label="Or paste rows",
+        required=False,
+        strip=False,
+        widget=forms.Textarea({"rows": 3, "class": "mono", "spellcheck": "false"}),
+        help_text=f"Copy the cells from a spreadsheet, with their header. Up to {limits.ROWS:,} rows.",
+    )
+    encoding = forms.ChoiceField(label="The file's encoding", choices=table.ENCODINGS, required=False)
+    separator = forms.ChoiceField(
+        choices={"": "Automatic"} | {name: label(name) for name in table.SEPARATORS}, required=False
+    )
+    header_line = forms.IntegerField(
+        min_value=1, required=False, widget=forms.NumberInput({"placeholder": "Automatic"})
+    )
+    prompt = forms.CharField(required=False, widget=forms.Textarea({"placeholder": "Where is order {order}?"}))
+    reference = forms.CharField(required=False, help_text="Each task's ticket number or link, such as {ticket}.")
+    name = forms.CharField(max_length=limits.NAME_CHARACTERS, required=False)
+    concurrency = forms.IntegerField(
+        label="Tasks at a time", min_value=1, max_value=limits.CONCURRENCY, initial=limits.DEFAULT_CONCURRENCY
+    )
+    go_past_waiting = forms.BooleanField(
+        label="Keep launching while tasks wait for a person",
+        required=False,
+        help_text=f"Otherwise a waiting task keeps its place. At most {limits.WAITING} wait at once.",
+    )
+    rehearsal = forms.BooleanField(required=False, label="Rehearse: reads run, and writes are only shown")
+
+    def __init__(self, user: Actor, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        agents = {name: agent for name, agent in registry.agents().items() if access.may_see(user, name)}
+        choices = {"": "Choose an agent"} | {name: name for name in agents}
+        self.fields["agent"] = forms.ChoiceField(choices=choices, required=False)
+        agent = agents.get(self["agent"].value())
+        self.input_fields = {}
+        for name, schema in drafts.input_schemas(agent).items() if agent else ():
+            self.input_fields[name] = field = f"input-{self['agent'].value()}-{name}"
+            self.fields[field] = forms.CharField(
+                label=schema.get("title") or label(name),
+                help_text=schema.get("description", ""),
+                required=False,
+                widget=forms.TextInput({"placeholder": "A value, or a {column}"}),
+            )
+
+    @property
+    def inputs(self) -> list[BoundField]:
+        return [self[field] for field in self.input_fields.values()]
+
+    @cached_property
+    def text(self) -> str:
+        """The rows, from the file if there is one."""
+        if upload := self.cleaned_data.get("file"):
+            return table.decode(upload.read(limits.FILE_BYTES + 1), self.cleaned_data.get("encoding") or "utf-8")
+        return self.cleaned_data.get("rows", "")
+
+    def read_table(self) -> table.Table | None:
+        for name, errors in self.errors.items():
+            raise Invalid(f"{self[name].label}: {errors[0]}")
+        if not (self.text.strip() or self.cleaned_data["file"]):
+            return None
+        return table.read(self.text, self.cleaned_data["separator"], self.cleaned_data["header_line"])
+
+    def draft(self, rows: table.Table) -> drafts.Draft | None:
+        typed = self.cleaned_data
+        if not (typed["agent"] and typed["prompt"]):
+            return None
+        return drafts.Draft(
+            table=rows,
+            prompt=typed["prompt"].replace("\r\n", "\n"),
+            inputs={name: typed[field] for name, field in self.input_fields.items() if typed[field]},
+            count_waiting=not typed["go_past_waiting"],
+            **{name: typed[name] for name in AS_TYPED},
+        )
+
+    def start_again(self) -> None:
+        """For a whole new page: a key of its own and, as it cannot hold a chosen file, that file's text as rows."""
+        rows = vars(self).get("text") or self.data.get("rows", "")
+        self.data = {
+            **dict(self.data.items()),
+            "rows": rows,
+            "key": self.get_initial_for_field(self.fields["key"], "key"),
+        }

@@ -1,0 +1,16 @@
+"""Limits. docs/batches.md states them."""
+
+ROWS = 10_000
+COLUMNS = 500
+FILE_BYTES = 20 * 2**20
+TEMPLATE_CHARACTERS = 20_000
+PLACES = 200
+NAME_CHARACTERS = 100
+CONCURRENCY = 100
+DEFAULT_CONCURRENCY = 10
+WAITING = 500  # For a batch whose waiting tasks give up their places. It must not bury the inbox.
+
+
+def share_of(whole: int) -> int:
+    """What all batches together may take of the workers' threads, or of a person's launch rate."""
+    return max(whole // 2, 1)

@@ -1,0 +1,95 @@
+import uuid
+from typing import Self
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Case, F, Q, When
+from django.utils import timezone
+
+from agents import access
+from agents.batches.recipe import Recipe
+from agents.errors import NotFound
+from agents.fields import JSONTextField
+from agents.models import Task
+from agents.permissions import ADMINISTER, OPERATE, Actor
+
+
+class BatchQuerySet(models.QuerySet["Batch"]):
+    def visible_to(self, user: Actor) -> Self:
+        return self.filter(access.visible(user))
+
+    def find(self, user: Actor, batch_id: int) -> "Batch":
+        try:
+            return self.visible_to(user).get(pk=batch_id)
+        except Batch.DoesNotExist:
+            raise NotFound(f"There is no batch {batch_id}.") from None
+
+
+class Batch(models.Model):
+    """One task for each row. It keeps no totals: its tasks can also be cancelled and resumed one by one."""
+
+    name = models.TextField(default="")
+    agent = models.CharField(max_length=64)
+    columns = JSONTextField()
+    prompt = models.TextField()
+    inputs = JSONTextField(default=dict)
+    reference = models.TextField(default="")
+    concurrency = models.IntegerField()
+    count_waiting = models.BooleanField(default=True)  # Whether a task that waits for a person keeps its place.
+    rehearsal = models.BooleanField(default=False)
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    key = models.CharField(max_length=255, default="")
+    digest = models.CharField(max_length=64)  # Of the request, to tell a repeated key from a reused one.
+    salt = models.UUIDField(default=uuid.uuid4)  # Keeps its launch keys apart from any that a person sends.
+    created_at = models.DateTimeField(default=timezone.now)
+
+    resumed_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+    cancelled_by = models.CharField(max_length=150, default="")
+    due_at = models.DateTimeField(null=True)  # When it may next be fed; None once no row is left to start.
+    problem = models.TextField(default="")  # Why feeding was put off.
+
+    objects = BatchQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="batch_due")]
+        constraints = [models.UniqueConstraint(fields=["owner", "key"], condition=Q(key__gt=""), name="batch_once")]
+
+    def get_absolute_url(self) -> str:
+        return f"/batches/{self.pk}/"
+
+    @property
+    def title(self) -> str:
+        return self.name or f"Batch {self.pk}"
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(self.columns, self.prompt, self.inputs, self.reference)
+
+    def may_be_deleted_by(self, user: Actor) -> bool:
+        return user.has_perm(ADMINISTER) or (user.pk == self.owner_id and user.has_perm(OPERATE))
+
+
+class RowQuerySet(models.QuerySet["Row"]):
+    def with_status(self) -> Self:
+        """A launched row has its task's status. The other states are statuses themselves."""
+        return self.annotate(status=Case(When(state=Row.State.LAUNCHED, then=F("task__status")), default=F("state")))
+
+
+class Row(models.Model):
+    class State(models.TextChoices):
+        PENDING = "pending"  # To be launched or, if it has a task, resumed.
+        LAUNCHED = "launched"
+        FAILED = "failed"  # Its launch was refused.
+        CANCELLED = "cancelled"  # Before its launch.
+
+    batch = models.ForeignKey(Batch, models.CASCADE, related_name="rows")
+    number = models.IntegerField()
+    state = models.CharField(max_length=10, choices=State, default=State.PENDING)
+    task = models.OneToOneField(Task, models.CASCADE, null=True, related_name="batch_row")
+    problem = models.TextField(default="")  # Why it could not be launched or resumed.
+    cells = JSONTextField()  # Empty once erased.
+
+    objects = RowQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["batch", "state", "id"], name="row_state")]

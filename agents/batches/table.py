@@ -1,0 +1,197 @@
+"""Reads rows as spreadsheets and people save them. Every cell stays text, so 007 stays 007."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count, islice
+from typing import NamedTuple
+
+from agents.batches import limits
+from agents.errors import Invalid, TooLarge
+
+ENCODINGS = {
+    "utf-8": "UTF-8",
+    "utf-16": "UTF-16 (Excel's “Unicode Text”)",
+    "windows-1252": "Western European (Windows-1252)",
+    "windows-1250": "Central European (Windows-1250)",
+    "windows-1251": "Cyrillic (Windows-1251)",
+    "gb18030": "Simplified Chinese (GBK, GB18030)",
+    "big5": "Traditional Chinese (Big5)",
+    "cp932": "Japanese (Shift JIS)",
+    "cp949": "Korean (EUC-KR)",
+    "macintosh": "Western European (Mac)",
+}
+# NUL never gets past `decode` or a form, so splitting on it leaves each line whole.
+SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "none": "\0"}
+WORKBOOKS = {b"PK\x03\x04": "an Excel workbook (.xlsx) or another zip file", b"\xd0\xcf\x11\xe0": "an Excel workbook"}
+SAMPLE = 200
+
+_STATED_SEPARATOR = re.compile(r'"?sep=([\t;,|])"?[\t;, ]*(?=[\r\n]|$)', re.I)
+_KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # How exports stop Excel from dropping leading zeros.
+_NUMBER = re.compile(r"[-+]?[\d.,]+")
+
+
+class Record(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def width(self) -> int:
+        """Up to its last value."""
+        return max((place for place, cell in enumerate(self.cells, 1) if cell), default=0)
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[str]
+    rows: list[Record]
+    notes: list[str]  # What was skipped or renamed, for the person to check.
+
+
+def column_key(name: str) -> str:
+    return " ".join(name.split()).casefold()
+
+
+def decode(content: bytes, encoding: str = "utf-8") -> str:
+    if kind := WORKBOOKS.get(content[:4]):
+        raise Invalid(f"This is {kind}, not CSV. Save it as “CSV UTF-8”, or copy its cells and paste them.")
+    if len(content) > limits.FILE_BYTES:
+        raise TooLarge(f"The file is larger than {limits.FILE_BYTES // 2**20} MB. Remove columns, or split it.")
+    if encoding not in ENCODINGS:
+        raise Invalid(f"encoding must be one of {', '.join(ENCODINGS)}.")
+    fix = "Choose the encoding that it was saved in, or save it again as “CSV UTF-8”."
+    try:
+        text = content.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise Invalid(f"Line {line:,} of the file is not {encoding.upper()} text. {fix}") from None
+    if "\0" in text:
+        raise Invalid(f"The file is not {encoding.upper()} text. {fix}")
+    return text
+
+
+def read(text: str, separator: str = "", header_line: int | None = None) -> Table:
+    """`separator` is one of SEPARATORS. It and the header's line are worked out when they are not given."""
+    if separator and separator not in SEPARATORS:
+        raise Invalid(f"separator must be one of {', '.join(SEPARATORS)}.")
+    text, delimiter = text.lstrip("\ufeff"), SEPARATORS.get(separator)
+    if stated := _STATED_SEPARATOR.match(text):
+        text, delimiter = text[stated.end() :], delimiter or stated[1]
+    records = list(islice(_records(text, delimiter or _delimiter(text, header_line)), limits.ROWS + SAMPLE))
+    start = _header_index(records, header_line)
+    header, below = records[start], records[start + 1 :]
+    rows = [row for row in below if row.cells != header.cells or header.width == 1]
+    if not rows:
+        raise Invalid("There are no rows below the header. The first line names the columns; add a line for each task.")
+    if len(rows) > limits.ROWS or len(records) == limits.ROWS + SAMPLE:
+        raise Invalid(f"A batch may have at most {limits.ROWS:,} rows. Split the file.")
+    notes = [f"The header is on line {header.line}. What is above it was skipped."] if start else []
+    notes += ["Lines that repeat the header were skipped."] if len(rows) < len(below) else []
+    return _squared(header, rows, notes)
+
+
+def _records(text: str, delimiter: str, strict: bool = True) -> Iterator[Record]:
+    """Those that hold anything."""
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=strict)
+    line = 1
+    try:
+        for cells in reader:
+            if "".join(cells).strip():
+                yield Record(line, [_value(cell.strip()) for cell in cells])
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if "limit" in str(error):
+            raise Invalid(
+                f"A value on line {line:,} has over {csv.field_size_limit():,} characters. "
+                "Shorten it, or close the quotation mark that opens it."
+            ) from None
+        raise Invalid(
+            f"A quoted value on line {line:,} does not end where its cell ends. "
+            'Close it with a quotation mark, and write one inside a value as "".'
+        ) from None
+
+
+def _value(cell: str) -> str:
+    return kept[1] if (kept := _KEPT_AS_TEXT.fullmatch(cell)) else cell
+
+
+def _delimiter(text: str, header_line: int | None) -> str:
+    splitting = [name for name in ("tab", "semicolon", "comma", "pipe") if SEPARATORS[name] in text]
+    fits = {name: fit for name in splitting if (fit := _fit(text, SEPARATORS[name], header_line))}
+    best = [name for name, fit in fits.items() if fit == max(fits.values())] or ["none"]
+    if len(best) > 1:
+        raise Invalid(f"The columns could be separated by {best[0]}s or by {best[1]}s. Choose the separator.")
+    return SEPARATORS[best[0]]
+
+
+def _fit(text: str, delimiter: str, header_line: int | None) -> tuple[int, ...] | None:
+    """How well it makes a table, chiefly by how few lines are left out of it. None if it splits no header."""
+    try:
+        records = list(islice(_records(text, delimiter, strict=False), SAMPLE))
+        start = _header_index(records, header_line)
+    except Invalid:  # If it is the file that is at fault, reading it says so.
+        return None
+    header, size = records[start], len(records[start].cells)
+    prose = f"{delimiter} " in next(islice(io.StringIO(text, newline=None), header.line - 1, None))
+    under_a_line = start and not header_line and records[start - 1].line == header.line - 1
+    if size == 1 or (prose and under_a_line and len(records[0].cells) == 1):
+        return None
+    misfits = start + sum(len(row.cells) == 1 or row.width > size for row in records[start:])
+    return -misfits, delimiter == "\t", not prose, size  # Pasted cells are not quoted, so a tab outranks their commas.
+
+
+def _header_index(records: list[Record], header_line: int | None) -> int:
+    """Titles are narrower than the table, and have one cell or an empty line between them and the header."""
+    if not records:
+        raise Invalid("There are no rows. Upload a CSV file, or paste cells with their header.")
+    if header_line:
+        lines = [record.line for record in records]
+        if header_line not in lines:
+            raise Invalid(f"No row starts on line {header_line:,}. Give the line that names the columns.")
+        return lines.index(header_line)
+    widths = Counter(record.width for record in records[:SAMPLE])
+    usual = max(widths, key=lambda width: (width > 1, widths[width], width))
+    start = 0
+    for index, record in enumerate(records[:SAMPLE]):
+        if index and (records[index - 1].width == 1 or record.line > records[index - 1].line + 1):
+            start = index
+        if record.width >= usual:
+            break
+    return start if _names_columns(records, start) else 0
+
+
+def _names_columns(records: list[Record], index: int) -> bool:
+    """Tells a header under a title from the first value of a lone column that has a comma in it."""
+    header, rows = records[index], records[index + 1 : SAMPLE]
+    alike = sum(len(row.cells) > 1 for row in rows)
+    return not all(map(_NUMBER.fullmatch, filter(None, header.cells))) and alike > 0.8 * len(rows)
+
+
+def _squared(header: Record, rows: list[Record], notes: list[str]) -> Table:
+    """Gives every column a name of its own and every row a cell for each."""
+    size = len(header.cells)
+    if header.width > limits.COLUMNS:
+        raise Invalid(f"A batch may have at most {limits.COLUMNS} columns. Remove those that it does not use.")
+    for row in rows:
+        if any(row.cells[size:]):
+            raise Invalid(
+                f"Line {row.line:,} has {row.width} values, but the header on line {header.line} has {size}. "
+                "Put quotation marks round a value that holds the separator, or name the extra column."
+            )
+    used = {place for record in (header, *rows) for place, cell in enumerate(record.cells[: limits.COLUMNS]) if cell}
+    names: dict[str, str] = {}
+    given = {column_key(cell) for cell in header.cells}
+    for place in (places := sorted(used)):
+        name = wanted = " ".join(re.sub("[{}]", "", header.cells[place]).split())
+        if not name or column_key(name) in names:
+            others = (f"{wanted or 'column'} {number}" for number in count(2 if wanted else place + 1))
+            name = next(other for other in others if column_key(other) not in {*given, *names})
+            notes.append(f"Column {place + 1} {'repeats a' if wanted else 'has no'} name, so it is called “{name}”.")
+        names[column_key(name)] = name
+    if short := [row.line for row in rows if len(row.cells) < header.width]:
+        notes.append(f"Missing values were left empty in {len(short):,} of the rows, first on line {short[0]:,}.")
+    square = [Record(line, [cells[at] if at < len(cells) else "" for at in places]) for line, cells in rows]
+    return Table(list(names.values()), square, notes)

@@ -1,0 +1,78 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from agents.batches import actions, drafts, progress, results
+from agents.batches.forms import BatchForm
+from agents.batches.models import Batch
+from agents.errors import Conflict, Invalid, TooLarge, require
+from agents.jsontext import Json
+from agents.paging import page
+from agents.permissions import OPERATE, VIEW
+
+BATCHES_LISTED = 20
+VALUES_SHOWN = 4
+
+
+@require_safe
+def index(request: HttpRequest) -> HttpResponse:
+    require(request.user, VIEW)
+    batches = Batch.objects.visible_to(request.user).select_related("owner")
+    found, following = page(batches, request.GET.get("cursor"), size=BATCHES_LISTED)
+    return render(request, "batches/list.html", {"listed": progress.of(found), "next": following})
+
+
+@require_safe
+def detail(request: HttpRequest, batch_id: int) -> HttpResponse:
+    batch = Batch.objects.select_related("owner").find(request.user, batch_id)
+    rows, following = results.read(batch, request.GET.get("status"), request.GET.get("cursor"))
+    shown = [batch.columns[place] for place in batch.recipe.used[:VALUES_SHOWN]]
+    for row in rows:
+        row["values"] = [(column, row["values"][column]) for column in shown if row["values"]]
+    context = {"batch": batch, "progress": progress.of([batch])[0], "rows": rows, "next": following}
+    return render(request, "batches/detail.html", context | {"may_delete": batch.may_be_deleted_by(request.user)})
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def new(request: HttpRequest) -> HttpResponse:
+    """Only a post with `launch` in it launches. Any other is a preview."""
+    require(request.user, OPERATE)
+    if request.method != "POST":
+        form = BatchForm(request.user, initial={"agent": request.GET.get("agent")})
+        return render(request, "batches/form.html", {"form": form})
+    form = BatchForm(request.user, request.POST, request.FILES)
+    context: Json = {"form": form}
+    try:
+        context["table"] = rows = form.read_table()
+        if rows and (draft := form.draft(rows)):
+            if "launch" in request.POST:
+                return redirect(actions.create(request.user, draft, form.cleaned_data["key"])[0])
+            context |= {"draft": draft, "preview": drafts.preview(request.user, draft)}
+    except (Invalid, TooLarge, Conflict) as refusal:
+        context["problem"] = refusal
+    if "X-Live" not in request.headers:
+        form.start_again()
+    return render(request, "batches/form.html", context, status=422 if "launch" in request.POST else 200)
+
+
+@require_safe
+def download(request: HttpRequest, batch_id: int) -> StreamingHttpResponse:
+    return results.download(Batch.objects.find(request.user, batch_id))
+
+
+@require_POST
+def cancel(request: HttpRequest, batch_id: int) -> HttpResponse:
+    return redirect(actions.cancel(request.user, batch_id))
+
+
+@require_POST
+def resume(request: HttpRequest, batch_id: int) -> HttpResponse:
+    return redirect(actions.resume(request.user, batch_id))
+
+
+@require_POST
+def delete(request: HttpRequest, batch_id: int) -> HttpResponse:
+    actions.delete(request.user, batch_id)
+    messages.success(request, "The batch is deleted. Its tasks are still in History.")
+    return redirect("batches")

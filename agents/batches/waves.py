@@ -1,0 +1,89 @@
+"""Launches or resumes a batch's next few rows."""
+
+import logging
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import InterfaceError, OperationalError
+from django.db.models import F
+from django.utils import timezone
+
+from agents import access, actions
+from agents.batches import limits
+from agents.batches.actions import report
+from agents.batches.models import Batch, Row
+from agents.engine import budget
+from agents.errors import Invalid, Refusal, TooMany
+from agents.models import Task
+from agents.permissions import OPERATE
+
+KEY_PREFIX = "batch:"
+RETRY_AFTER = timedelta(seconds=5)
+
+logger = logging.getLogger(__name__)
+
+
+def start(batch_id: int, room: int) -> None:
+    """Call it in a transaction: a task and its row's link to it commit together."""
+    batch = Batch.objects.select_for_update(of=["self"]).select_related("owner", "resumed_by").get(pk=batch_id)
+    pending, problem = batch.rows.filter(state=Row.State.PENDING), ""
+    rows = list(pending.order_by("pk")[:room])
+    try:
+        _resume(batch, [row for row in rows if row.task_id])
+        _launch(batch, [row for row in rows if not row.task_id])
+    except Refusal as refusal:
+        problem = str(refusal)
+    except (OperationalError, InterfaceError):
+        raise
+    except Exception:  # An agent's own code runs in a launch, and must not hold up the other batches.
+        logger.exception("Batch %s could not launch a task.", batch_id)
+        problem = "A launch broke down. The worker's log says why."
+    # A new `due_at` also sends it to the back, so that batches which are level take turns.
+    due_at = timezone.now() + (RETRY_AFTER if problem else timedelta(0))
+    Batch.objects.filter(pk=batch_id).update(due_at=due_at if pending.exists() else None, problem=problem)
+
+
+def _resume(batch: Batch, rows: list[Row]) -> None:
+    if rows and (spent := budget.site_budget_spent()):  # They would only fail again.
+        raise TooMany(spent)
+    for row in rows:
+        assert row.task_id
+        try:
+            actions.resume(batch.resumed_by, row.task_id)
+        except Refusal as refusal:
+            row.problem = f"Not resumed: {refusal}"
+        row.state = Row.State.LAUNCHED
+        row.save(update_fields=["state", "problem"])
+
+
+def _launch(batch: Batch, rows: list[Row]) -> None:
+    """Raises a refusal that may pass. One that is about a single row fails that row."""
+    if not rows:
+        return
+    owner, recipe = batch.owner, batch.recipe
+    if not (owner.has_perm(OPERATE) and access.may_see(owner, batch.agent)):
+        reason = f"Not launched: {owner.get_username()} may no longer launch {batch.agent}."
+        batch.rows.filter(state=Row.State.PENDING, task=None).update(state=Row.State.FAILED, problem=reason)
+        report("batch.stopped", None, batch, reason=reason)
+        return
+    actions.launchable(owner, batch.agent)
+    for row in rows[: _launches_left(batch)]:
+        prompt, inputs, reference = recipe.fill(row.cells)
+        key = f"{KEY_PREFIX}{batch.salt.hex}:{row.number}"
+        try:
+            row.task, _ = actions.launch(
+                owner, batch.agent, prompt, inputs=inputs, reference=reference, rehearsal=batch.rehearsal, key=key
+            )
+            row.state = Row.State.LAUNCHED
+        except Invalid as refusal:
+            row.state, row.problem = Row.State.FAILED, f"Not launched: {refusal}"
+        row.save(update_fields=["task", "state", "problem"])
+
+
+def _launches_left(batch: Batch) -> int:
+    most = limits.share_of(settings.FABLE_LAUNCHES_PER_MINUTE)
+    recent = Task.objects.filter(created_at__gt=timezone.now() - timedelta(minutes=1))
+    left = most - recent.alias(by=F("launched_by") + 0).filter(by=batch.owner_id).count()  # By the date index.
+    if left <= 0:
+        raise TooMany(f"Batches launch at most {most:,} tasks a minute for one person, half of that person's limit.")
+    return left
