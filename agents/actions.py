@@ -190,13 +190,15 @@ def _given(values: Json, inputs: Json | None) -> Json:
 def _check_rate(actor: Actor) -> None:
     if spent := budget.site_budget_spent():
         raise TooMany(spent)
-    most = settings.FABLE_LAUNCHES_PER_MINUTE
-    since = sql.prepared(Task, {"created_at": timezone.now() - timedelta(minutes=1)})
-    statement = (
-        "SELECT COUNT(*) FROM agents_task WHERE created_at > %s AND launched_by_id + 0 = %s"  # By the date index.
-    )
-    if sql.query(statement, [*since, actor.pk])[0][0] >= most:
+    if launches_in_last_minute(actor) >= (most := settings.FABLE_LAUNCHES_PER_MINUTE):
         raise TooMany(f"One person may launch at most {most:,} tasks a minute. Wait a little, then try again.")
+
+
+def launches_in_last_minute(actor: Actor) -> int:
+    since = sql.prepared(Task, {"created_at": timezone.now() - timedelta(minutes=1)})
+    # "+ 0" keeps the database to the index on the date: the person's own index covers all their past.
+    statement = "SELECT COUNT(*) FROM agents_task WHERE created_at > %s AND launched_by_id + 0 = %s"
+    return sql.query(statement, [*since, actor.pk])[0][0]
 
 
 def _create(actor: Actor, declared: Agent, steps: int, **fields: Any) -> Task:

@@ -10,6 +10,9 @@ from agents.errors import NotFound
 from agents.fields import ExactJSONField, JSONTextField
 from agents.permissions import Actor
 
+# Enough of a call's arguments to find its twins by, and short enough for any index.
+ARGUMENTS_START = models.Func("arguments", template="substr(%(expressions)s, 1, 100)", output_field=models.TextField())
+
 
 class TaskQuerySet(models.QuerySet["Task"]):
     def visible_to(self, user: Actor) -> Self:
@@ -155,6 +158,7 @@ class Call(models.Model):
             models.Index(fields=["outcome", "task"], condition=Q(write=True), name="call_change"),
             models.Index(fields=["tool", "task"], name="call_tool"),
             models.Index(fields=["created_at"], name="call_created"),
+            models.Index(models.F("tool"), ARGUMENTS_START, condition=Q(write=True, subject=""), name="call_same"),
         ]
 
 

@@ -44,6 +44,7 @@ INSTALLED_APPS = [
     "fable_site.operations",
     *ACCOUNT_APPS,
     "approvals",
+    "approvals.inbox",
     "approvals.rules",
     "approvals.audit",
     "approvals.notify",
