@@ -1,24 +1,36 @@
 """The REST API: sign-in by token, errors in words, and each area's router."""
 
+from collections.abc import Callable
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
+from django.core.exceptions import RequestDataTooBig
+from django.core.handlers.exception import response_for_exception
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
-from ninja import NinjaAPI
+from django.urls import re_path
+from django.views.decorators.csrf import csrf_exempt
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.parser import Parser
 from ninja.security import HttpBearer
 
 from agents import jsontext
-from agents.errors import Invalid, Refusal, require
+from agents.errors import Invalid, Refusal, TooLarge, require
 from agents.permissions import VIEW
 from fable_site.accounts import tokens
+from fable_site.openapi import DocumentedAPI
+
+View = Callable[..., HttpResponse]
 
 
 class Bearer(HttpBearer):
+    def __call__(self, request: HttpRequest) -> Any:
+        """Ninja would build `request.headers`, all of them, to read this one."""
+        return self.authenticate(request, tokens.from_header(request.META.get("HTTP_AUTHORIZATION", "")))
+
     def authenticate(self, request: HttpRequest, token: str) -> Any:
-        if user := tokens.owner(token):
+        if user := token and tokens.owner(token):
             require(user, VIEW)
             request.user = user
         return user
@@ -29,7 +41,7 @@ class StrictParser(Parser):
         return jsontext.parse_untrusted(request.body)
 
 
-api = NinjaAPI(title="Fable Console", version="1", urls_namespace="api", auth=Bearer(), parser=StrictParser())
+api = DocumentedAPI(urls_namespace="api", auth=Bearer(), parser=StrictParser())
 for area in (
     "agents",
     "agents.files",
@@ -48,26 +60,56 @@ for area in (
 
 
 def api_urls() -> Any:
+    patterns: list[Any]
     patterns, app, namespace = api.urls
+    patterns.insert(-1, re_path("", no_such_path))  # Ahead of Ninja's own root, which is only there to be reversed.
+    views: dict[str, list[View]] = {}
     for pattern in patterns:
-        login_not_required(pattern.callback)  # type: ignore[type-var]
+        sharing = views.setdefault(str(pattern.pattern), [])
+        sharing.append(pattern.callback)
+        pattern.callback = _by_method(sharing)
     return patterns, app, namespace
+
+
+def _by_method(views: list[View]) -> View:
+    """Two areas may serve one path with different methods, and Django would only ever ask the first."""
+
+    @csrf_exempt
+    @login_not_required
+    def view(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        allowed = []
+        for candidate in views:
+            response = candidate(request, **arguments)
+            if response.status_code != 405:
+                return response
+            allowed += response["Allow"].split(", ")
+        methods = ", ".join(sorted(allowed))
+        return _error(request, 405, f"This path does not take {request.method}. Use {methods}.", Allow=methods)
+
+    return view
+
+
+def no_such_path(request: HttpRequest) -> HttpResponse:
+    advice = "Paths have no trailing slash. " if request.path.endswith("/") else ""
+    return _error(request, 404, f"The API has no such path. {advice}/api/v1/docs lists them all.")
+
+
+def _error(request: HttpRequest, status: int, detail: str, **headers: str) -> HttpResponse:
+    response = api.create_response(request, {"detail": detail}, status=status)
+    for name, value in headers.items():
+        response[name] = value
+    return response
 
 
 @api.exception_handler(Refusal)
 def refused(request: HttpRequest, error: Any) -> HttpResponse:
-    response = api.create_response(request, {"detail": str(error)}, status=error.status)
-    if error.status == 429:
-        response["Retry-After"] = "60"
-    return response
+    return _error(request, error.status, str(error), **({"Retry-After": "60"} if error.status == 429 else {}))
 
 
 @api.exception_handler(AuthenticationError)
 def unknown_caller(request: HttpRequest, error: Any) -> HttpResponse:
     detail = "Send 'Authorization: Bearer TOKEN' with a valid token. 'fable token NAME' makes one."
-    response = api.create_response(request, {"detail": detail}, status=401)
-    response["WWW-Authenticate"] = "Bearer"
-    return response
+    return _error(request, 401, detail, **{"WWW-Authenticate": "Bearer"})
 
 
 @api.exception_handler(ValidationError)
@@ -78,12 +120,27 @@ def bad_input(request: HttpRequest, error: Any) -> HttpResponse:
 
 @api.exception_handler(HttpError)
 def unreadable(request: HttpRequest, error: Any) -> HttpResponse:
-    if isinstance(error.__cause__, Refusal):  # Ninja wraps whatever the parser raises.
-        return refused(request, error.__cause__)
-    return api.create_response(request, {"detail": str(error)}, status=error.status_code)
+    if isinstance(error.__cause__, Refusal | RequestDataTooBig):  # Ninja wraps whatever the parser raises.
+        return api.on_exception(request, error.__cause__)
+    return _error(request, error.status_code, str(error))
 
 
 @api.exception_handler(InterfaceError)
 @api.exception_handler(OperationalError)
 def database_down(request: HttpRequest, error: Any) -> HttpResponse:
-    return api.create_response(request, {"detail": "The database cannot be reached. Try again shortly."}, status=503)
+    return _error(request, 503, "The database cannot be reached. Try again shortly.")
+
+
+@api.exception_handler(RequestDataTooBig)
+def too_large(request: HttpRequest, error: Any) -> HttpResponse:
+    return refused(
+        request, TooLarge(f"A request's body may have at most {settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes.")
+    )
+
+
+@api.exception_handler(Exception)
+def unexpected(request: HttpRequest, error: Any) -> HttpResponse:
+    status = response_for_exception(request, error).status_code  # Logs it as Django would.
+    if status >= 500:
+        return _error(request, status, "Something went wrong on the server. Its log has the details.")
+    return _error(request, status, "This request is malformed, or not allowed. Check it against /api/v1/docs.")

@@ -21,9 +21,8 @@ class Credentials:
 
     async def __call__(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
         headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer":
-            credential, authenticate = f"token {token}", partial(tokens.owner, token.strip())
+        if token := tokens.from_header(headers.get("authorization", "")):
+            credential, authenticate = f"token {token}", partial(tokens.owner, token)
         else:
             key = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME) if _ours(headers) else None
             credential, authenticate = f"session {key}", partial(_session_owner, key)

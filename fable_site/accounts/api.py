@@ -1,3 +1,140 @@
-from ninja import Router
+from typing import Any
 
-router = Router()
+from django.contrib.auth.models import Group
+from django.http import HttpRequest
+from ninja import Router, Status
+
+from agents.errors import require
+from agents.jsontext import Json
+from agents.paging import Page, page
+from agents.permissions import ADMINISTER
+from fable_site.accounts import actions, group_uses, schemas
+from fable_site.accounts.actions.actors import require_self_or_admin
+from fable_site.accounts.actions.credentials import NewLink
+from fable_site.accounts.actions.groups import find_group, members
+from fable_site.accounts.models import Person
+from fable_site.accounts.schemas import GroupOut, PersonOut
+
+router = Router(tags=["People"])
+
+
+@router.get("/me", response=PersonOut)
+def get_me(request: HttpRequest) -> Person:
+    """Whose token this is."""
+    return Person.objects.find(_me(request))
+
+
+@router.put("/me", response=PersonOut)
+def change_my_email(request: HttpRequest, body: schemas.EmailIn) -> Person:
+    return actions.set_own_email(request.user, body.email)
+
+
+@router.get("/people", response=Page[PersonOut])
+def list_people(request: HttpRequest, q: str = "", cursor: str | None = None) -> Json:
+    """Oldest first. `q` is part of a username or an e-mail address."""
+    require(request.user, ADMINISTER)
+    people, following = page(Person.objects.matching(q).prefetch_related("groups"), cursor, oldest_first=True)
+    return {"items": people, "next": following}
+
+
+@router.post("/people", response={201: PersonOut})
+def add_person(request: HttpRequest, body: schemas.PersonIn) -> Status[Person]:
+    """They have no password yet. Make them a link, or a token."""
+    return Status(201, actions.add_person(request.user, **body.model_dump()))
+
+
+@router.get("/people/{int:person_id}", response=PersonOut)
+def get_person(request: HttpRequest, person_id: int) -> Person:
+    require(request.user, ADMINISTER)
+    return Person.objects.find(person_id)
+
+
+@router.put("/people/{int:person_id}", response=PersonOut)
+def change_person(request: HttpRequest, person_id: int, body: schemas.PersonChange) -> Person:
+    return actions.change_person(request.user, person_id, **body.model_dump())
+
+
+@router.post("/people/{int:person_id}/deactivate", response=PersonOut)
+def deactivate_person(request: HttpRequest, person_id: int) -> Person:
+    """Ends their sessions and sockets, and revokes their tokens and links."""
+    return actions.set_active(request.user, person_id, False)
+
+
+@router.post("/people/{int:person_id}/reactivate", response=PersonOut)
+def reactivate_person(request: HttpRequest, person_id: int) -> Person:
+    return actions.set_active(request.user, person_id, True)
+
+
+@router.post("/people/{int:person_id}/sign-out", response=PersonOut)
+def sign_out_everywhere(request: HttpRequest, person_id: int) -> Person:
+    """Ends their sessions in every browser. Their tokens go on working."""
+    return actions.end_sessions(request.user, person_id)
+
+
+@router.post("/people/{int:person_id}/link", response={201: schemas.LinkOut})
+def create_password_link(request: HttpRequest, person_id: int) -> Status[NewLink]:
+    """An invitation, or a reset if they have a password. It replaces any earlier link."""
+    return Status(201, actions.create_link(request.user, person_id, request.build_absolute_uri("/")))
+
+
+@router.delete("/people/{int:person_id}/link", response={204: None})
+def revoke_password_link(request: HttpRequest, person_id: int) -> None:
+    actions.revoke_link(request.user, person_id)
+
+
+@router.get("/groups", response=Page[GroupOut])
+def list_groups(request: HttpRequest, cursor: str | None = None) -> Json:
+    require(request.user, ADMINISTER)
+    groups, following = page(Group.objects.prefetch_related("user_set"), cursor, oldest_first=True)
+    return {"items": _described(*groups), "next": following}
+
+
+@router.post("/groups", response={201: GroupOut})
+def add_group(request: HttpRequest, body: schemas.GroupIn) -> Status[Json]:
+    return Status(201, _described(actions.add_group(request.user, body.name))[0])
+
+
+@router.get("/groups/{int:group_id}", response=GroupOut)
+def get_group(request: HttpRequest, group_id: int) -> Json:
+    require(request.user, ADMINISTER)
+    return _described(find_group(group_id))[0]
+
+
+@router.put("/groups/{int:group_id}", response=GroupOut)
+def set_group_members(request: HttpRequest, group_id: int, body: schemas.MembersIn) -> Json:
+    return _described(actions.set_members(request.user, group_id, body.members))[0]
+
+
+@router.delete("/groups/{int:group_id}", response={204: None})
+def delete_group(request: HttpRequest, group_id: int) -> None:
+    actions.delete_group(request.user, group_id)
+
+
+@router.get("/tokens", response=Page[schemas.TokenOut])
+def list_tokens(request: HttpRequest, person_id: int | None = None, cursor: str | None = None) -> Json:
+    """The caller's own, or for an admin any person's."""
+    person_id = _me(request) if person_id is None else person_id
+    require_self_or_admin(request.user, person_id)
+    tokens, following = page(Person.objects.find(person_id).tokens.all(), cursor)
+    return {"items": tokens, "next": following}
+
+
+@router.post("/tokens", response={201: schemas.NewTokenOut})
+def create_token(request: HttpRequest, body: schemas.TokenIn) -> Status[Json]:
+    person_id = _me(request) if body.person_id is None else body.person_id
+    token, secret = actions.create_token(request.user, person_id, body.name, body.days)
+    return Status(201, schemas.TokenOut.from_orm(token).model_dump() | {"token": secret})
+
+
+@router.delete("/tokens/{int:token_id}", response={204: None})
+def revoke_token(request: HttpRequest, token_id: int) -> None:
+    actions.revoke_token(request.user, token_id)
+
+
+def _me(request: Any) -> int:
+    return request.user.pk
+
+
+def _described(*groups: Group) -> list[Json]:
+    uses = group_uses.by_name()
+    return [{"id": g.pk, "name": g.name, "members": members(g), "used_by": uses[g.name]} for g in groups]

@@ -1,7 +1,8 @@
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.backends import ModelBackend
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from fable_site.accounts.models import Person
 from fable_site.accounts.roles import ROLES
@@ -10,14 +11,18 @@ from fable_site.accounts.roles import ROLES
 class RoleBackend(ModelBackend):
     """Permissions come from a person's roles alone, so checking one costs no query."""
 
+    def authenticate(self, *args: Any, **credentials: Any) -> Any:
+        return super().authenticate(*args, **credentials) if settings.FABLE_PASSWORDS else None
+
+    def get_user(self, user_id: Any) -> Any:
+        """Turning passwords off also ends the sessions that began with one."""
+        person = super().get_user(user_id)
+        return person if person and (settings.FABLE_PASSWORDS or person.identity) else None
+
     def get_all_permissions(self, user_obj: Any, obj: Any = None) -> set[str]:
         if not user_obj.is_active:
             return set()
         return {permission for role in user_obj.roles for permission in ROLES.get(role, ())}
 
     def with_perm(self, perm: Any, *args: Any, **kwargs: Any) -> QuerySet[Person]:
-        holds = Q(pk=None)
-        for role, permissions in ROLES.items():
-            if perm in permissions:
-                holds |= Q(roles__icontains=f'"{role}"')
-        return Person.objects.filter(holds, is_active=True)
+        return Person.objects.holding(perm)

@@ -1,12 +1,14 @@
 import secrets
 
+from django.conf import settings
+
+from fable_site.accounts import actions
 from fable_site.accounts.models import Person
 
 
 def create_if_nobody() -> tuple[str, str] | None:
-    """The name and generated password of a new admin, on a site that has no people yet."""
-    if Person.objects.exists():
+    """The name and generated password of a new admin, on a site that has passwords and no people yet."""
+    if not settings.FABLE_PASSWORDS or Person.objects.exists():
         return None
     password = secrets.token_urlsafe(15)
-    Person.objects.create_user("admin", password=password, roles=["admin"])
-    return "admin", password
+    return actions.add_person(actions.SHELL, "admin", roles=["admin"], password=password).username, password

@@ -8,3 +8,10 @@ ROLES = {
     "approver": {VIEW, DECIDE, ANSWER},
     "admin": {VIEW, OPERATE, DECIDE, ANSWER, ADMINISTER},
 }
+
+DESCRIPTIONS = {
+    "viewer": "Reads tasks and approvals.",
+    "operator": "Launches, cancels and follows up on tasks, and answers questions.",
+    "approver": "Approves and rejects calls, and answers questions.",
+    "admin": "Does all of that, and manages rules and people.",
+}

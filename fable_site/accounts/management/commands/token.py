@@ -1,17 +1,19 @@
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandParser
+from django.core.management.base import CommandParser
 
-from fable_site.accounts import tokens
-from fable_site.accounts.models import Person
+from fable_site.accounts import actions
+from fable_site.accounts.management.base import PeopleCommand, named
 
 
-class Command(BaseCommand):
+class Command(PeopleCommand):
     help = "Prints a new API token for a person."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name")
+        parser.add_argument("--label", default="Command line", help="what the token is for")
+        parser.add_argument("--days", type=int, help="how long it lasts; by default, until it is revoked")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        self.stdout.write(tokens.issue(Person.objects.get(username=options["name"])))
+        _, secret = actions.create_token(actions.SHELL, named(options["name"]).pk, options["label"], options["days"])
+        self.stdout.write(secret)

@@ -1,0 +1,129 @@
+"""Tokens, passwords and the links that set one."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.urls import reverse
+from django.utils import timezone
+
+from agents.errors import Conflict, NotFound, require
+from agents.permissions import ADMINISTER, VIEW, Actor
+from fable_site.accounts import throttle, tokens, validation
+from fable_site.accounts.actions.actors import announce, require_self_or_admin
+from fable_site.accounts.actions.people import lock
+from fable_site.accounts.models import PasswordLink, Person, Token
+
+INVITATION_LIFE = timedelta(days=7)
+RESET_LIFE = timedelta(days=1)
+TOKEN_NAME_CHARACTERS = 100
+TOKEN_DAYS = 3650
+DEAD_LINK = "This link has expired or has been used. Ask an admin for a new one."
+
+
+@dataclass(frozen=True)
+class NewLink:
+    url: str
+    expires_at: datetime
+
+
+def create_token(actor: Actor, person_id: int, name: str, days: int | None = None) -> tuple[Token, str]:
+    """The token and its secret, which cannot be read again."""
+    require_self_or_admin(actor, person_id)
+    name = validation.label(name, TOKEN_NAME_CHARACTERS)
+    if days is not None and not 1 <= days <= TOKEN_DAYS:
+        raise validation.BadField("days", f"A token lasts 1 to {TOKEN_DAYS:,} days, or has no expiry.")
+    with transaction.atomic():
+        person = _lock_active(person_id)
+        token, secret = tokens.create(person, name, timezone.now() + timedelta(days) if days else None)
+        announce("token.created", actor, person=person.username, name=name, ending=token.ending, days=days)
+    return token, secret
+
+
+def revoke_token(actor: Actor, token_id: int) -> Token:
+    require(actor, VIEW)
+    theirs = Token.objects.all() if actor.has_perm(ADMINISTER) else Token.objects.filter(person=actor)
+    with transaction.atomic():
+        token = theirs.select_related("person").filter(pk=token_id).first()
+        if not (token and Token.objects.filter(pk=token_id).delete()[0]):
+            raise NotFound(f"There is no token {token_id}. It may have been revoked already.")
+        announce("token.revoked", actor, person=token.person.username, name=token.name, ending=token.ending)
+    return token
+
+
+def create_link(actor: Actor, person_id: int, site: str) -> NewLink:
+    """Replaces any earlier link. `site` is the address to use when FABLE_URL is not set."""
+    require(actor, ADMINISTER)
+    secret = tokens.new_secret()
+    with transaction.atomic():
+        person = _lock_active(person_id)
+        if not person.may_have_password:
+            raise Conflict(f"{person.username} can sign in only by single sign-on, which needs no link.")
+        reset = person.has_usable_password()
+        expires_at = timezone.now() + (RESET_LIFE if reset else INVITATION_LIFE)
+        values = {"digest": tokens.digest(secret), "expires_at": expires_at, "made_by_id": actor.pk}
+        PasswordLink.objects.update_or_create(person=person, defaults=values)
+        announce("person.reset_link_made" if reset else "person.invited", actor, person=person.username)
+    return NewLink((settings.FABLE_URL or site.rstrip("/")) + reverse("welcome", args=[secret]), expires_at)
+
+
+def revoke_link(actor: Actor, person_id: int) -> None:
+    require(actor, ADMINISTER)
+    with transaction.atomic():
+        person = lock(person_id)
+        if PasswordLink.objects.filter(person=person).delete()[0]:
+            announce("person.link_revoked", actor, person=person.username)
+
+
+def open_link(secret: str) -> Person:
+    """Whose link it is. This does not use it up, since chat and mail programs open links to preview them."""
+    live = {"link__digest": tokens.digest(secret), "link__expires_at__gt": timezone.now()}
+    person = Person.objects.filter(is_active=True, **live).first()
+    if not (person and person.may_have_password):
+        raise NotFound(DEAD_LINK)
+    return person
+
+
+def use_link(secret: str, password: str) -> Person:
+    person = open_link(secret)
+    person.set_password(validation.password(password, person))
+    with transaction.atomic():
+        lock(person.pk)
+        if not PasswordLink.objects.filter(digest=tokens.digest(secret)).delete()[0]:
+            raise NotFound(DEAD_LINK)
+        _save_password(person, person)
+    return person
+
+
+def change_password(actor: Actor, current: str, password: str) -> None:
+    """Wrap it in `throttle.guess`."""
+    require(actor, VIEW)
+    if not actor.check_password(current):
+        raise validation.BadField("current", "That is not your current password.")
+    actor.set_password(validation.password(password, actor))
+    _save_password(actor, actor)
+
+
+def set_password(actor: Actor, person_id: int, password: str) -> None:
+    require(actor, ADMINISTER)
+    person = Person.objects.find(person_id)
+    person.set_password(validation.password(password, person))
+    _save_password(actor, person)
+
+
+def _save_password(actor: Actor, person: Person) -> None:
+    """Django ends the sessions that began with the old one. The slow hashing is done before any lock is taken."""
+    with transaction.atomic():
+        _lock_active(person.pk)
+        person.save(update_fields=["password"])
+        PasswordLink.objects.filter(person=person).delete()
+        throttle.forgive(person.username)
+        announce("person.password_changed", actor, person=person.username)
+
+
+def _lock_active(person_id: int) -> Person:
+    person = lock(person_id)
+    if not person.is_active:
+        raise Conflict(f"{person.username} is deactivated. An admin can reactivate them on the People page.")
+    return person

@@ -1,0 +1,71 @@
+"""Groups cannot be renamed, since rules and single sign-on refer to them by name."""
+
+from collections.abc import Sequence
+
+from django.contrib.auth.models import Group
+from django.db import IntegrityError, transaction
+
+from agents.errors import Conflict, NotFound, require
+from agents.permissions import ADMINISTER, Actor
+from fable_site.accounts import group_uses, validation
+from fable_site.accounts.actions.actors import announce
+from fable_site.accounts.models import Person
+
+
+def add_group(actor: Actor, name: str) -> Group:
+    require(actor, ADMINISTER)
+    name = validation.label(name)
+    with transaction.atomic():
+        group, new = Group.objects.get_or_create(name=name)
+        if not new:
+            raise Conflict(f"There is already a group named {name}.")
+        announce("group.added", actor, group=name)
+    return group
+
+
+def ensure_group(actor: Actor, name: str) -> Group:
+    name = validation.label(name)
+    try:
+        return add_group(actor, name)
+    except Conflict:
+        return Group.objects.get(name=name)
+
+
+def set_members(actor: Actor, group_id: int, usernames: Sequence[str]) -> Group:
+    require(actor, ADMINISTER)
+    with transaction.atomic():
+        group = find_group(group_id, lock=True)
+        people = dict(Person.objects.values_list("username", "pk"))
+        if missing := [name for name in usernames if name not in people]:
+            raise validation.BadField("members", f"There is nobody named {missing[0]}.")
+        before, after = set(members(group)), set(usernames)
+        if before != after:
+            group.user_set.set([people[name] for name in after])
+            announce(
+                "group.changed", actor, group=group.name, added=sorted(after - before), removed=sorted(before - after)
+            )
+    return group
+
+
+def delete_group(actor: Actor, group_id: int) -> Group:
+    require(actor, ADMINISTER)
+    with transaction.atomic():
+        group = find_group(group_id, lock=True)
+        if uses := group_uses.by_name()[group.name]:
+            raise Conflict(f"{group.name} is used by {', '.join(uses)}. Change that first.")
+        announce("group.deleted", actor, group=group.name, members=members(group))
+        try:
+            group.delete()
+        except IntegrityError:
+            raise Conflict(f"Something still refers to {group.name}. Take it out of there first.") from None
+    return group
+
+
+def find_group(group_id: int, lock: bool = False) -> Group:
+    if group := (Group.objects.select_for_update() if lock else Group.objects).filter(pk=group_id).first():
+        return group
+    raise NotFound(f"There is no group {group_id}.")
+
+
+def members(group: Group) -> list[str]:
+    return sorted(person.username for person in group.user_set.all())

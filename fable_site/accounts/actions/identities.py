@@ -1,0 +1,69 @@
+"""People who come from the single sign-on provider. They are known by its subject alone, never by name or address."""
+
+from itertools import count
+
+from django.conf import settings
+from django.db import IntegrityError, transaction
+
+from agents.errors import Conflict, Forbidden, require
+from agents.permissions import VIEW, Actor
+from fable_site.accounts import validation
+from fable_site.accounts.actions.actors import PROVIDER, announce
+from fable_site.accounts.actions.groups import ensure_group
+from fable_site.accounts.actions.people import changing, keeping_an_admin, lock, standing
+from fable_site.accounts.models import PasswordLink, Person
+from fable_site.accounts.sso.claims import Profile
+
+
+def admit(profile: Profile) -> Person:
+    """The person, who is added if they are new, with the roles and groups that the provider gives them now."""
+    with transaction.atomic():
+        person = Person.objects.filter(identity=profile.identity).first() or _add(profile)
+        if not person.is_active:
+            raise Forbidden("Your account here is deactivated. Ask an admin to reactivate it.")
+        return _follow(person, profile)
+
+
+def connect_identity(actor: Actor, profile: Profile) -> Person:
+    """Moves a signed-in person from their password to single sign-on, so that they keep their history."""
+    require(actor, VIEW)
+    with keeping_an_admin():
+        person = lock(actor.pk)
+        person.identity = profile.identity
+        person.set_unusable_password()
+        try:
+            person.save(update_fields=["identity", "password"])
+        except IntegrityError:
+            raise Conflict("That single sign-on account already belongs to another person here.") from None
+        PasswordLink.objects.filter(person=person).delete()
+        announce("person.connected", actor, person=person.username, identity=profile.identity)
+        return _follow(person, profile)
+
+
+def _add(profile: Profile) -> Person:
+    person = Person(identity=profile.identity, email=profile.email)
+    person.set_unusable_password()
+    for number in count(1):
+        person.username = profile.username if number == 1 else f"{profile.username}-{number}"
+        try:
+            with transaction.atomic():
+                person.save()
+            break
+        except IntegrityError:  # The name is taken, or their other tab was first.
+            if same := Person.objects.filter(identity=profile.identity).first():
+                return same
+    announce("person.added", PROVIDER, person=person.username, identity=profile.identity, **standing(person))
+    return person
+
+
+def _follow(known: Person, profile: Profile) -> Person:
+    """What the settings do not map is left to the admins."""
+    mapping = settings.FABLE_OIDC
+    with changing(PROVIDER, known.pk) as person:
+        person.email = profile.email or person.email
+        if mapping.roles:
+            person.roles = validation.roles(ours for theirs, ours in mapping.roles if theirs in profile.groups)
+        given = {ours for theirs, ours in mapping.groups if theirs in profile.groups}
+        person.groups.remove(*person.groups.filter(name__in={ours for _, ours in mapping.groups} - given))
+        person.groups.add(*(ensure_group(PROVIDER, name) for name in sorted(given)))
+    return person

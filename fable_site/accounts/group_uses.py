@@ -1,0 +1,25 @@
+"""What would change its meaning if a group were deleted."""
+
+from collections import defaultdict
+
+from django.conf import settings
+
+from agents.models import AgentGroup
+from approvals.models import Approval, Rule
+
+
+def by_name() -> defaultdict[str, list[str]]:
+    uses = defaultdict(list)
+    for group, agent in AgentGroup.objects.order_by("agent").values_list("group__name", "agent"):
+        uses[group].append(f"the agent {agent}")
+    for group, rule in Rule.objects.exclude(group="").order_by("name").values_list("group", "name"):
+        uses[group].append(f"the rule “{rule}”")
+    # A card keeps its requirements when their rule is deleted.
+    waiting = (
+        Approval.objects.filter(status=Approval.Status.PENDING).exclude(groups="").values_list("groups", flat=True)
+    )
+    for group in {name for names in waiting.distinct() for name in names.split("\n") if name}:
+        uses[group].append("a waiting approval")
+    for group in {ours for _, ours in settings.FABLE_OIDC.groups} if settings.FABLE_OIDC else ():
+        uses[group].append("single sign-on")
+    return uses

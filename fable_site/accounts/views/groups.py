@@ -1,0 +1,43 @@
+from functools import partial
+
+from django.contrib import messages
+from django.contrib.auth.models import Group
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from agents.errors import require
+from agents.permissions import ADMINISTER
+from fable_site.accounts import actions, group_uses
+from fable_site.accounts.actions.groups import find_group, members
+from fable_site.accounts.forms import GroupForm, MembersForm
+from fable_site.accounts.views.sign_in import form_page
+
+
+@form_page
+def groups(request: HttpRequest) -> HttpResponse:
+    require(request.user, ADMINISTER)
+    form = GroupForm(request.POST or None)
+    if added := form.submit(partial(actions.add_group, request.user)):
+        return redirect("group", added.pk)
+    uses = group_uses.by_name()
+    rows = [(g, members(g), uses[g.name]) for g in Group.objects.order_by("name").prefetch_related("user_set")]
+    return render(request, "accounts/groups.html", {"groups": rows, "form": form}, status=form.status)
+
+
+@form_page
+def group(request: HttpRequest, group_id: int) -> HttpResponse:
+    require(request.user, ADMINISTER)
+    found = find_group(group_id)
+    form = MembersForm(request.POST or None, initial={"usernames": members(found)})
+    if form.submit(partial(actions.set_members, request.user, group_id)):
+        messages.success(request, f"Saved the members of {found.name}.")
+        return redirect("groups")
+    context = {"group": found, "form": form, "uses": group_uses.by_name()[found.name]}
+    return render(request, "accounts/group.html", context, status=form.status)
+
+
+@require_POST
+def delete(request: HttpRequest, group_id: int) -> HttpResponse:
+    messages.success(request, f"Deleted {actions.delete_group(request.user, group_id).name}.")
+    return redirect("groups")

@@ -1,0 +1,90 @@
+from functools import partial
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_POST, require_safe
+
+from agents.errors import require
+from agents.paging import page
+from agents.permissions import ADMINISTER
+from fable_site.accounts import actions
+from fable_site.accounts.actions.credentials import NewLink
+from fable_site.accounts.actions.people import standing
+from fable_site.accounts.forms import ChangePersonForm, NewPersonForm
+from fable_site.accounts.models import PasswordLink, Person
+from fable_site.accounts.views import tokens
+from fable_site.accounts.views.sign_in import form_page
+
+
+@require_safe
+def people(request: HttpRequest) -> HttpResponse:
+    require(request.user, ADMINISTER)
+    found = Person.objects.matching(request.GET.get("q", "")).select_related("link").prefetch_related("groups")
+    rows, following = page(found, request.GET.get("cursor"), oldest_first=True)
+    return render(request, "accounts/people.html", {"people": rows, "next": following, "now": timezone.now()})
+
+
+@form_page
+def add(request: HttpRequest) -> HttpResponse:
+    require(request.user, ADMINISTER)
+    form = NewPersonForm(request.POST or None, initial={"roles": ["viewer"]})
+    if not (added := form.submit(partial(actions.add_person, request.user))):
+        context = {"form": form, "passwords": settings.FABLE_PASSWORDS, "sso": bool(settings.FABLE_OIDC)}
+        return render(request, "accounts/new_person.html", context, status=form.status)
+    if not added.may_have_password:
+        return redirect("person", added.pk)
+    return render(request, "accounts/invited.html", {"person": added, "link": _link(request, added.pk)})
+
+
+@form_page
+def person(request: HttpRequest, person_id: int) -> HttpResponse:
+    require(request.user, ADMINISTER)
+    found = Person.objects.find(person_id)
+    form = ChangePersonForm(request.POST or None, initial=standing(found))
+    if changed := form.submit(partial(actions.change_person, request.user, person_id)):
+        messages.success(request, "Saved.")
+        stepped_down = changed == request.user and not changed.has_perm(ADMINISTER)
+        return redirect("account") if stepped_down else redirect("person", person_id)
+    return _show(request, found, form)
+
+
+@require_POST
+def create_link(request: HttpRequest, person_id: int) -> HttpResponse:
+    link, found = _link(request, person_id), Person.objects.find(person_id)
+    return _show(request, found, ChangePersonForm(initial=standing(found)), link)
+
+
+@require_POST
+def revoke_link(request: HttpRequest, person_id: int) -> HttpResponse:
+    actions.revoke_link(request.user, person_id)
+    messages.success(request, "The link no longer works.")
+    return redirect("person", person_id)
+
+
+@require_POST
+def sign_out(request: HttpRequest, person_id: int) -> HttpResponse:
+    messages.success(request, f"{actions.end_sessions(request.user, person_id).username} is signed out everywhere.")
+    return redirect("person", person_id)
+
+
+@require_POST
+def set_active(request: HttpRequest, person_id: int, active: bool) -> HttpResponse:
+    changed = actions.set_active(request.user, person_id, active)
+    messages.success(request, f"{changed.username} is {'active again' if active else 'deactivated'}.")
+    return redirect("person", person_id)
+
+
+def _link(request: HttpRequest, person_id: int) -> NewLink:
+    return actions.create_link(request.user, person_id, request.build_absolute_uri("/"))
+
+
+def _show(request: HttpRequest, person: Person, form: ChangePersonForm, link: NewLink | None = None) -> HttpResponse:
+    context = tokens.section(person) | {"form": form, "link": link}
+    context["open_link"] = PasswordLink.objects.filter(person=person, expires_at__gt=timezone.now()).first()
+    if person.identity and (sso := settings.FABLE_OIDC):
+        mapped = {"roles": sso.roles, "mapped groups": sso.groups, "e-mail address": True}
+        context["from_provider"] = [name for name, is_mapped in mapped.items() if is_mapped]
+    return render(request, "accounts/person.html", context, status=form.status)

@@ -1,0 +1,44 @@
+from functools import partial
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from agents.errors import require
+from agents.paging import page
+from agents.permissions import ADMINISTER
+from fable_site.accounts import actions, sessions
+from fable_site.accounts.actions.actors import require_self_or_admin
+from fable_site.accounts.forms import TokenForm
+from fable_site.accounts.models import Person, Token
+
+
+def section(person: Person) -> dict[str, Any]:
+    """What accounts/tokens_section.html needs."""
+    return {"person": person, "tokens": person.tokens.order_by("-pk"), "token_form": TokenForm()}
+
+
+@require_safe
+def everyones(request: HttpRequest) -> HttpResponse:
+    require(request.user, ADMINISTER)
+    tokens, following = page(Token.objects.select_related("person"), request.GET.get("cursor"))
+    return render(request, "accounts/tokens.html", {"tokens": tokens, "next": following})
+
+
+@require_POST
+def create(request: HttpRequest, person_id: int) -> HttpResponse:
+    """Answers with the secret. To redirect, it would have to be stored somewhere."""
+    require_self_or_admin(request.user, person_id)
+    form = TokenForm(request.POST)
+    made = form.submit(partial(actions.create_token, request.user, person_id))
+    context = section(Person.objects.find(person_id)) | ({"secret": made[1]} if made else {"token_form": form})
+    return render(request, "accounts/new_token.html", context, status=form.status)
+
+
+@require_POST
+def revoke(request: HttpRequest, token_id: int) -> HttpResponse:
+    token = actions.revoke_token(request.user, token_id)
+    messages.success(request, f"Revoked “{token.name}”.")
+    return redirect(sessions.destination(request))

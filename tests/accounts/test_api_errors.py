@@ -1,0 +1,52 @@
+from collections import Counter
+
+import pytest
+from django.test import Client
+
+from fable_site.accounts.models import People
+
+
+@pytest.mark.parametrize("path, words", [("nothing", "no such path"), ("tasks/", "no trailing slash"), ("", "docs")])
+@pytest.mark.parametrize("method", ["GET", "POST"])
+def test_an_unknown_path(method, path, words):
+    response = Client(enforce_csrf_checks=True).generic(method, f"/api/v1/{path}")
+    assert (response.status_code, words in response.json()["detail"]) == (404, True)
+
+
+def test_a_wrong_method(client):
+    response = client.patch("/api/v1/tokens")
+    assert (response.status_code, response["Allow"]) == (405, "GET, POST")
+    assert response.json() == {"detail": "This path does not take PATCH. Use GET, POST."}
+
+
+@pytest.mark.parametrize("header", ["", "Bearer", "Bearer wrong", "Basic eDp5", "Bearer \xe9\0"])
+def test_an_unknown_caller(db, client, header):
+    response = client.get("/api/v1/me", headers={"Authorization": header})
+    assert (response.status_code, response["WWW-Authenticate"]) == (401, "Bearer")
+
+
+def test_a_session_is_not_a_token(admin, browse):
+    assert browse(admin).get("/api/v1/me").status_code == 401
+
+
+def test_too_large_a_body(admin, api, settings):
+    settings.DATA_UPLOAD_MAX_MEMORY_SIZE = 100
+    response = api(admin).post("/api/v1/groups", {"name": "x" * 100})
+    assert (response.status_code, response.json()) == (413, {"detail": "A request's body may have at most 100 bytes."})
+
+
+def test_a_fault_is_logged_and_not_shown(admin, api, monkeypatch, caplog):
+    monkeypatch.setattr(People, "find", lambda *arguments: 1 / 0)
+    client = api(admin)
+    client.raise_request_exception = False
+    response = client.get("/api/v1/me")
+    assert (response.status_code, "Its log has the details" in response.json()["detail"]) == (500, True)
+    assert [record.exc_info and record.exc_info[0] for record in caplog.records] == [ZeroDivisionError]
+
+
+def test_every_operation_documents_its_errors_and_has_its_own_id(client):
+    paths = client.get("/api/v1/openapi.json").json()["paths"]
+    operations = [operation for methods in paths.values() for operation in methods.values()]
+    assert all({"401", "403", "422"} <= set(operation["responses"]) for operation in operations)
+    assert "409" in paths["/api/v1/tasks/{task_id}/cancel"]["post"]["responses"]
+    assert [name for name, uses in Counter(each["operationId"] for each in operations).items() if uses > 1] == []

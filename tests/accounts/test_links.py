@@ -1,0 +1,63 @@
+from datetime import timedelta
+
+import pytest
+import time_machine
+from django.test import Client
+from django.utils import timezone
+
+from fable_site.accounts import actions
+
+CHOSEN = {"password": "four unrelated words here", "again": "four unrelated words here"}
+
+
+@pytest.fixture
+def link(admin, api):
+    return lambda person: api(admin).post(f"/api/v1/people/{person.pk}/link").json()["url"]
+
+
+def test_an_invitation_works_once(admin, link, client, announced):
+    url = link(actions.add_person(admin, "nora", roles=["viewer"]))
+    assert "nora" in Client().get(url).text  # As a chat program's preview would.
+    assert client.post(url, {"password": "brief", "again": "brief"}).status_code == 422
+    assert client.post(url, CHOSEN).url == "/"
+    assert "Signed in as nora" in client.get("/account/").text
+    assert Client().post(url, CHOSEN).status_code == 404
+    assert [entry[:2] for entry in announced[1:3]] == [("person.invited", "admin"), ("person.password_changed", "nora")]
+    assert url.split("/")[-2] not in str(announced)
+
+
+def test_a_reset_ends_old_sessions(approver, link, browse, client):
+    old = browse(approver)
+    client.post(link(approver), CHOSEN)
+    assert old.get("/account/").status_code == 302
+
+
+def test_a_reset_lasts_a_day_and_an_invitation_a_week(admin, approver, link, client):
+    urls = link(approver), link(actions.add_person(admin, "nora"))
+    for days, statuses in ((0.9, [200, 200]), (1.1, [404, 200]), (7.1, [404, 404])):
+        with time_machine.travel(timezone.now() + timedelta(days)):
+            assert [client.get(url).status_code for url in urls] == statuses
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda admin, ann: actions.create_link(admin, ann.pk, ""),
+        lambda admin, ann: actions.revoke_link(admin, ann.pk),
+        lambda admin, ann: actions.set_password(admin, ann.pk, "some other long password"),
+        lambda admin, ann: [actions.set_active(admin, ann.pk, active) for active in (False, True)],
+        lambda admin, ann: actions.set_active(admin, admin.pk, False),
+        lambda admin, ann: actions.change_person(admin, admin.pk, roles=[]),
+    ],
+    ids=["replaced", "revoked", "password set", "deactivated", "its maker deactivated", "its maker demoted"],
+)
+def test_what_kills_a_link(admin, approver, person, link, client, change):
+    person("ada", "admin")
+    url = link(approver)
+    change(admin, approver)
+    assert client.post(url, CHOSEN).status_code == 404
+
+
+def test_it_uses_the_public_address(approver, link, settings):
+    settings.FABLE_URL = "https://fable.example"
+    assert link(approver).startswith("https://fable.example/welcome/")
