@@ -77,12 +77,12 @@ def _by_method(views: list[View]) -> View:
     @csrf_exempt
     @login_not_required
     def view(request: HttpRequest, **arguments: Any) -> HttpResponse:
-        allowed = []
+        allowed: set[str] = set()
         for candidate in views:
             response = candidate(request, **arguments)
             if response.status_code != 405:
                 return response
-            allowed += response["Allow"].split(", ")
+            allowed.update(response["Allow"].split(", "))
         methods = ", ".join(sorted(allowed))
         return _error(request, 405, f"This path does not take {request.method}. Use {methods}.", Allow=methods)
 

@@ -14,10 +14,11 @@ ACTIVITY_PRECISION = timedelta(hours=1)
 
 # Every API request runs this, and building it as a queryset would cost more than running it.
 OWNER = """
-    SELECT t.id, t.active_at < %s, p.id, p.username, p.email, p.roles
+    SELECT t.id, t.active_at < %s, p.id, p.is_superuser, p.username, p.email, p.roles
     FROM accounts_token t JOIN accounts_person p ON p.id = t.person_id
     WHERE t.digest = %s AND p.is_active AND (t.expires_at IS NULL OR t.expires_at > %s)
 """
+LOADED = ["id", "is_superuser", "username", "email", "is_active", "roles"]  # The rest load on demand.
 
 
 def new_secret() -> str:
@@ -52,5 +53,4 @@ def owner(secret: str) -> Person | None:
     token_id, stale, *columns, roles = rows[0]
     if stale:
         Token.objects.filter(pk=token_id).update(active_at=now)
-    loaded = ["id", "username", "email", "is_active", "roles"]  # In the model's order. The rest load on demand.
-    return Person.from_db(DEFAULT_DB_ALIAS, loaded, [*columns, True, jsontext.loads(roles)])
+    return Person.from_db(DEFAULT_DB_ALIAS, LOADED, [*columns, True, jsontext.loads(roles)])

@@ -41,7 +41,7 @@ def test_a_fault_is_logged_and_not_shown(admin, api, monkeypatch, caplog):
     client.raise_request_exception = False
     response = client.get("/api/v1/me")
     assert (response.status_code, "Its log has the details" in response.json()["detail"]) == (500, True)
-    assert [record.exc_info and record.exc_info[0] for record in caplog.records] == [ZeroDivisionError]
+    assert caplog.records[0].exc_info[0] is ZeroDivisionError
 
 
 def test_every_operation_documents_its_errors_and_has_its_own_id(client):

@@ -98,7 +98,7 @@ def test_signing_in_needs_the_csrf_token(approver):
     assert sign_in(client=Client(enforce_csrf_checks=True)).status_code == 403
 
 
-@pytest.mark.parametrize("path", ["/account/", "/people/", "/tasks/new/"])
+@pytest.mark.parametrize("path", ["/account/", "/people/", "/account/password/"])
 def test_someone_with_no_role_sees_only_that(person, browse, api, path):
     nobody = person("nora")
     response = browse(nobody).get(path)
