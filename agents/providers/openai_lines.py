@@ -14,14 +14,16 @@ DECORATION = " \t\r\n`*>#-•"
 LINE_START = re.compile(r"[ \t`*>#•-]*(\d+[.)][ \t`*]*)?")
 OPEN_FENCE = re.compile(r"```[a-z_]*")
 NAME = re.compile(r"""[\s*`"']*(?P<name>[A-Za-z0-9_][\w.\\-]*)[*`"']*""", re.ASCII)
-BEFORE_ARGUMENTS = re.compile(r"[\s:：,(（`]*(?:json\s*)?(?:(?:arguments|args|with)[\s:：=`]*)?(?=\{)")
-NO_ARGUMENTS = re.compile(r"(\(\))?[ \t\r`*.。]*(\n|$)")
+BEFORE_ARGUMENTS = re.compile(r"[\s:：,(（`]*(?:json\s*)?(?:(?:arguments|args|with)[\s:：=`]*){0,2}(?=\{)")
+# Not when the next line looks like arguments in some other notation.
+NO_ARGUMENTS = re.compile(r"(\(\))?[ \t\r`*.。]*(\n(?![ \t]*(\[|(?!TOOL)\"?\w+\"? ?[:=]))|\Z)")
 # What a model writes after a call when it does not wait for the result.
 MADE_UP = re.compile(
     r"(result|observation|output|response|return|结果|結果|返回|输出|輸出)s?[*`]*\s?[:：>]|^[\s`]*(json\s*)?[{\[]",
     re.IGNORECASE | re.MULTILINE,
 )
-THOUGHT = re.compile(r"\s*<think>(?P<thought>.*?)(?:</think>|$)\s*", re.DOTALL)
+# Some chat templates write the opening tag themselves, so the reply has only the closing one.
+THOUGHT = re.compile(r"(?:\s*<think>|(?=.*?\n</think>))(?P<thought>.*?)(?:</think>|$)\s*", re.DOTALL)
 
 FORM = "Write it again on one line: the marker, the tool's name, then its arguments as one JSON object."
 INVENTED = "You wrote a result yourself, and no tool ran. Call the tool and wait, or answer in plain words."

@@ -82,7 +82,7 @@ def explained(model: str, key_name: str, status: int | None, body: Any, headers:
     kind, code = str(error.get("type") or ""), error.get("code")
     said = jsontext.clean(str(error.get("message") or body or "no details"))[:1000]
     status = status or (code if isinstance(code, int) and 400 <= code < 600 else None)
-    if status == 429 or kind == "rate_limit_error" or code == "rate_limit_exceeded":
+    if status == 429 or kind == "rate_limit_error" or (code == "rate_limit_exceeded" and status != 413):
         wait = retry_after(headers)
         spent = not (wait or code == "rate_limit_exceeded") and re.search(r"(?i)spend|credit|billing|usage limit", said)
         if spent or "insufficient_quota" in (kind, code):

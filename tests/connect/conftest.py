@@ -1,10 +1,14 @@
 import sys
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from agents import Agent, MCPServer
+from agents.engine import asking
+from tests.bank import bank
+from tests.connect.openai_server import OpenAIServer
 
 
 @pytest.fixture
@@ -22,3 +26,23 @@ def agent_with():
             return Agent(name="connected", instructions="Use the server.", tools=[server])
 
         yield declare
+
+
+@pytest.fixture
+def model(monkeypatch):
+    with OpenAIServer() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.setattr(asking, "BACKOFF_SECONDS", 0.001)
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def chat(launch, model):
+    """chat("openai:NAME", answer, …) runs the bank's agent on a server that gives those answers."""
+
+    def start(name, *answers, agent=bank, **options):
+        model.answers = list(answers)
+        return launch(agent=replace(agent, model=name), **options)
+
+    return start

@@ -112,6 +112,19 @@ def test_a_frozen_server_is_replaced(served, ledger, monkeypatch):
     until(lambda: not is_running(ledger()[0]["pid"]))
 
 
+def test_a_server_is_stopped_when_its_write_is_given_up_on(served, ledger, monkeypatch):
+    monkeypatch.setattr(connection, "LATE_SECONDS", 0)
+    with pytest.raises(Exception, match="no answer within 2 seconds"):
+        served(timeout=2).find_tool("pay")(ToolContext("key", 1, "olga"), ref="A-1", then="wait")
+    until(lambda: not is_running(ledger()[0]["pid"]))
+
+
+def test_many_calls_at_once_share_one_process(launch, served, ledger):
+    trial = launch(together(*(call("look", ref=f"A-{n}") for n in range(40))), "Done.", agent=served(read_only=True))
+    assert all(f'"A-{n}"' in output for n, output in enumerate(outputs(trial)))
+    assert (len(ledger()), len({entry["pid"] for entry in ledger()})) == (40, 1)
+
+
 def test_secrets_in_env_are_masked_and_the_workers_own_are_not_passed_on(launch, served):
     env = {"SHOP_TOKEN": "sample-token-value", "SHOP_DB": "postgresql://a:sample-pass@db/x", "REGION": "eu-central-1"}
     [seen] = outputs(launch(call("whoami"), "Done.", agent=served(env=env, read_only=True)))

@@ -12,6 +12,7 @@ from agents.declare.mcp.session import Session
 from agents.jsontext import Json
 
 PROBE_SECONDS = 5
+ENDING_SECONDS = 10
 LATE_SECONDS = 60  # How long past its time-out a write's result is still listened for.
 SHORTEST_REST_SECONDS, LONGEST_REST_SECONDS = 1, 120
 
@@ -47,6 +48,9 @@ class Connection:
             # The engine has given up by now, but takes a late result, and till then refuses "it did not happen".
             wait([sent], LATE_SECONDS if writes else 0)
             if sent.cancel():
+                if writes:  # A process that is gone cannot make it land after a person has said that it did not.
+                    session.retire()
+                    session.thread.join(ENDING_SECONDS)
                 raise TimeoutError(f"no answer within {timeout:g} seconds.")
         try:
             return sent.result()
@@ -59,7 +63,7 @@ class Connection:
         for session in sessions:
             session.end()
         for session in sessions:
-            session.thread.join(10)
+            session.thread.join(ENDING_SECONDS)
 
     def _checked(self, timeout: float, writes: bool) -> Session:
         """A write can never be sent again, so a lost session or a refused token must be found before it is sent."""
