@@ -1,0 +1,100 @@
+"""The forms of a card, and of several at once."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods, require_POST
+
+from agents.errors import Forbidden, Invalid, Refusal, require
+from agents.permissions import DECIDE
+from approvals import actions, standing
+from approvals.inbox import forms
+from approvals.inbox.card import card_of, cards_for, edit_form
+from approvals.models import Approval
+
+
+@require_POST
+def approve(request: HttpRequest, approval_id: int) -> HttpResponse:
+    return _done(request, actions.approve(request.user, approval_id, forms.revision(request)))
+
+
+@require_POST
+def edit(request: HttpRequest, approval_id: int) -> HttpResponse:
+    approval, revision = actions.find(request.user, approval_id), forms.revision(request)
+    if why := standing.why_not(request.user, approval):
+        raise Forbidden(why)
+    form, comment = edit_form(approval, request.POST), forms.text(request, "comment")
+    if form.is_valid():
+        try:
+            return _done(request, actions.approve(request.user, approval_id, revision, comment, form.value))
+        except (Invalid, Forbidden) as refusal:
+            form.add_refusal(refusal)
+    card = card_of(approval, request.user)
+    card.form = form
+    return render(request, "approvals/alone.html", {"card": card}, status=422)
+
+
+@require_POST
+def reject(request: HttpRequest, approval_id: int) -> HttpResponse:
+    comment = forms.text(request, "comment")
+    return _done(request, actions.reject(request.user, approval_id, forms.revision(request), comment))
+
+
+@require_POST
+def answer(request: HttpRequest, approval_id: int) -> HttpResponse:
+    if not (text := forms.text(request, "text").strip()):
+        raise Invalid("Write an answer first.")
+    return _done(request, actions.answer(request.user, approval_id, forms.revision(request), text))
+
+
+@require_POST
+def resolve(request: HttpRequest, approval_id: int) -> HttpResponse:
+    if (happened := {"yes": True, "no": False}.get(request.POST.get("happened", ""))) is None:
+        raise Invalid("Say whether it happened.")
+    comment = forms.text(request, "comment")
+    return _done(request, actions.resolve(request.user, approval_id, forms.revision(request), happened, comment))
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def several(request: HttpRequest) -> HttpResponse:
+    """The list shows only a summary, so the chosen cards are read in full here first. This page is not live."""
+    require(request.user, DECIDE)
+    if request.method != "POST":
+        return _review(request, {forms.number(each): "" for each in request.GET.getlist("card")})
+    shown, verb = forms.shown(request), request.POST.get("verb")
+    try:
+        if verb != "approve" and verb != "reject":
+            raise Invalid("Choose Approve or Reject.")
+        results = actions.decide_several(request.user, verb, shown, forms.text(request, "comment"))  # type: ignore[arg-type]
+    except Invalid as refusal:
+        messages.error(request, str(refusal))
+        return _review(request, {forms.number(each): "" for each in request.GET.getlist("card")}, status=422)
+    refused = {pk: str(result) for pk, result in results.items() if isinstance(result, Refusal)}
+    if done := [result for result in results.values() if isinstance(result, Approval)]:
+        waiting = sum(each.pending for each in done)
+        more = f" Still waiting for someone else: {waiting}." if waiting else ""
+        messages.success(request, f"You {'approved' if verb == 'approve' else 'rejected'} {len(done)}.{more}")
+    return _review(request, refused, status=409) if refused else redirect("inbox")
+
+
+def _review(request: HttpRequest, refusals: dict[int, str], status: int = 200) -> HttpResponse:
+    if len(refusals) > actions.MOST_AT_ONCE:
+        raise Invalid(f"Choose at most {actions.MOST_AT_ONCE} approvals.")
+    approvals = standing.visible_to(request.user).filter(pk__in=refusals, kind=Approval.Kind.APPROVAL).order_by("pk")
+    cards = [(card, refusals[card.approval.pk]) for card in cards_for(list(approvals), request.user)]
+    context = {
+        "cards": cards,
+        "open": [card for card, _ in cards if card.approval.pending and not card.why_not],
+        "comment": forms.text(request, "comment"),
+        "refused": status == 409,
+        "rejecting": "reject" in request.GET,
+    }
+    return render(request, "approvals/several.html", context, status=status)
+
+
+def _done(request: HttpRequest, approval: Approval) -> HttpResponse:
+    if approval.pending:
+        messages.success(request, "Recorded. It now waits for someone else.")
+    else:
+        messages.success(request, f"{approval.get_status_display()}: {approval.title}.")
+    return redirect("approval_card" if "X-Live" in request.headers else "approval", approval.pk)

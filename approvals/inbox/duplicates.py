@@ -1,0 +1,65 @@
+"""Other calls that a card may repeat. Those of agents that the reader cannot see are left out altogether."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from django.db.models import Func, TextField
+
+from agents import access, jsontext
+from agents.models import Call
+from agents.permissions import Actor
+from approvals.models import Approval
+
+Outcome = Call.Outcome
+
+NEWEST_FOR_EACH_CARD = 50
+INDEXED_CHARACTERS = 100  # Of the arguments, in the index `call_same`.
+GRAVEST_FIRST = {
+    Outcome.OK: "already ran",
+    Outcome.UNKNOWN: "may have run",
+    Outcome.RUNNING: "is running",
+    Outcome.REJECTED: "was rejected",
+    Outcome.DENIED: "was denied",
+    Outcome.PENDING: "is waiting",
+}
+
+
+class Duplicate(NamedTuple):
+    call: Call
+    identical: bool  # Otherwise it only has the same subject.
+
+    @property
+    def fate(self) -> str:
+        return GRAVEST_FIRST[Outcome(self.call.outcome)]
+
+
+def of(user: Actor, cards: Sequence[Approval]) -> dict[int, list[Duplicate]]:
+    cards = [card for card in cards if card.write]
+    calls = _candidates(user, cards)
+    return {card.pk: sorted(_matching(card, calls), key=_gravity) for card in cards}
+
+
+def _candidates(user: Actor, cards: Sequence[Approval]) -> list[Call]:
+    calls = Call.objects.filter(access.visible(user), write=True).defer("facts")
+    calls = calls.exclude(outcome__in=[each for each in Outcome if each not in GRAVEST_FIRST])
+    on_subject = calls.filter(subject__in={card.subject for card in cards} - {""}, subject__gt="")
+    bare = [card for card in cards if not card.subject]
+    start = Func("arguments", template=f"substr(%(expressions)s, 1, {INDEXED_CHARACTERS})", output_field=TextField())
+    identical = calls.alias(start=start).filter(
+        subject="",
+        tool__in={card.tool for card in bare},
+        start__in={jsontext.dumps_exact(card.exact_arguments)[:INDEXED_CHARACTERS] for card in bare},
+        arguments__in=[card.exact_arguments for card in bare],
+    )
+    most = NEWEST_FOR_EACH_CARD * len(cards)
+    return [*on_subject.order_by("-created_at")[:most], *identical.order_by("-created_at")[:most]]
+
+
+def _matching(card: Approval, calls: list[Call]) -> list[Duplicate]:
+    others = (call for call in calls if call.subject == card.subject and call.key.hex != card.call)
+    found = (Duplicate(call, (call.tool, call.arguments) == (card.tool, card.exact_arguments)) for call in others)
+    return [each for each in found if each.identical or card.subject]
+
+
+def _gravity(duplicate: Duplicate) -> tuple[int, bool]:
+    return list(GRAVEST_FIRST).index(Outcome(duplicate.call.outcome)), not duplicate.identical

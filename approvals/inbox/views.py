@@ -1,0 +1,69 @@
+"""The inbox, and the parts of it that a page fetches again."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST, require_safe
+
+from agents.errors import require
+from agents.jsontext import Json
+from agents.permissions import VIEW
+from approvals import actions
+from approvals.inbox import forms, grounds, listing, presence
+from approvals.inbox.card import card_of
+from approvals.models import Approval
+
+
+@require_safe
+def inbox(request: HttpRequest, approval_id: int | None = None) -> HttpResponse:
+    named = None if approval_id is None else actions.find(request.user, approval_id)
+    context = _list(request, named)
+    opened = named or next((actions.find(request.user, row.approval.pk) for row in context["rows"]), None)
+    context |= {"card": opened and card_of(opened, request.user), "named": named}
+    return render(request, "approvals/inbox.html", context)
+
+
+@require_safe
+def rows(request: HttpRequest) -> HttpResponse:
+    return render(request, "approvals/list.html", _list(request, None))
+
+
+@require_safe
+def count(request: HttpRequest) -> HttpResponse:
+    return render(request, "approvals/count.html", {"count": listing.badge(request.user)})
+
+
+@require_safe
+def card(request: HttpRequest, approval_id: int) -> HttpResponse:
+    shown = card_of(actions.find(request.user, approval_id), request.user)
+    return render(request, "approvals/alone.html", {"card": shown})
+
+
+@require_safe
+def results(request: HttpRequest, approval_id: int) -> HttpResponse:
+    approval = actions.find(request.user, approval_id)
+    return render(request, "approvals/results.html", {"approval": approval, "results": grounds.results(approval)})
+
+
+@require_POST
+def reading(request: HttpRequest) -> HttpResponse:
+    opened, left = ([forms.number(each) for each in request.POST.getlist(name)] for name in ("opened", "left"))
+    presence.report(request.user, opened, left)
+    return HttpResponse(status=204)
+
+
+def _list(request: HttpRequest, opened: Approval | None) -> Json:
+    require(request.user, VIEW)
+    tab, cursor = request.GET.get("tab", ""), request.GET.get("cursor", "")
+    if tab not in listing.TABS:
+        tab, cursor = listing.usual_tab(request.user, opened), ""
+    found, following = listing.page(request.user, tab, cursor)
+    counts = listing.counts(request.user)
+    return {
+        "tab": tab,
+        "tabs": [(name, title, counts.get(name)) for name, title in listing.TABS.items()],
+        "counts": counts,
+        "rows": found,
+        "selectable": any(row.selectable for row in found),
+        "cursor": cursor,
+        "next": following,
+    }

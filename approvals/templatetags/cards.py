@@ -1,0 +1,26 @@
+"""Cards and the inbox count, for any page. `agents` may load a tag library, though it may not import this package."""
+
+from django import template
+from django.template import Context
+
+from agents.jsontext import Json
+from agents.models import Task
+from approvals.inbox import listing
+from approvals.inbox.card import Card, cards_of
+
+register = template.Library()
+
+
+@register.simple_tag(takes_context=True)
+def task_cards(context: Context, task: Task) -> dict[int, Card]:
+    return {each.approval.pk: each for each in cards_of(task, list(task.approvals.all()), context["user"])}
+
+
+@register.inclusion_tag("approvals/card.html", takes_context=True)
+def card(context: Context, shown: Card | None) -> Json:
+    return {"card": shown, "approval": shown and shown.approval, "perms": context.get("perms")}
+
+
+@register.inclusion_tag("approvals/count.html", takes_context=True)
+def inbox_badge(context: Context) -> Json:
+    return {"count": listing.badge(context["user"])}
