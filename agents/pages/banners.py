@@ -1,6 +1,9 @@
 """What everybody should know about the site, on every page."""
 
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.utils import timezone
+from django.views.decorators.http import require_safe
 
 from agents import access, providers
 from agents.declare import registry
@@ -19,3 +22,8 @@ def for_person(user: Actor) -> Json:
         "no_worker": not Worker.objects.filter(alive_until__gt=timezone.now()).exists(),
         "pauses": pauses.order_by("agent"),
     }
+
+
+@require_safe
+def banners_page(request: HttpRequest) -> HttpResponse:
+    return render(request, "partials/banners.html", for_person(request.user))

@@ -1,7 +1,20 @@
 from django.urls import path
 
-from agents.pages import views
+from agents.pages import banners
+from agents.pages.views import agents, controls, launch, task
 
 urlpatterns = [
-    path("banners/", views.banners, name="banners"),
+    path("banners/", banners.banners_page, name="banners"),
+    path("agents/", agents.agents_page, name="agents"),
+    path("agents/pause/", agents.pause, name="pause"),
+    path("agents/<str:name>/groups/", agents.limit, name="limit_agent"),
+    path("tasks/new/", launch.launch_page, name="launch"),
+    path("tasks/<int:task_id>/", task.task_page, name="task"),
+    path("tasks/<int:task_id>/steps/<int:seq>/", task.call_page, name="call"),
+    path("tasks/<int:task_id>/steps/<int:seq>/output.txt", task.whole_output, name="output"),
+    path("tasks/<int:task_id>/setup/", task.setup_page, name="setup"),
+    path("tasks/<int:task_id>/cancel/", controls.cancel, name="cancel"),
+    path("tasks/<int:task_id>/resume/", controls.resume, name="resume"),
+    path("tasks/<int:task_id>/follow-up/", controls.follow_up, name="follow_up"),
+    path("tasks/<int:task_id>/fork/", controls.fork_page, name="fork"),
 ]

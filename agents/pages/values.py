@@ -4,7 +4,7 @@ import re
 import unicodedata
 from typing import Any
 
-from django.utils.html import escape
+from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from agents import jsontext
@@ -37,6 +37,13 @@ def _reveal(match: re.Match[str]) -> str:
         return character
     name = unicodedata.name(character, "control character").lower()
     return f'<span class="unseen" title="{name}">U+{ord(character):04X}</span>'
+
+
+def reference(text: str) -> SafeString:
+    """A task's reference, as a link if it is a web address."""
+    if re.fullmatch(r"https?://\S+", text):
+        return format_html('<a href="{}" rel="noopener noreferrer">{}</a>', text, visible(text))
+    return visible(text)
 
 
 def labelled(value: Any) -> SafeString:

@@ -3,6 +3,7 @@
 import re
 from datetime import timedelta
 from decimal import Decimal
+from typing import Any
 
 UNITS = [("y", 31_536_000), ("mo", 2_592_000), ("d", 86_400), ("h", 3600), ("min", 60)]
 
@@ -43,3 +44,21 @@ def relative(from_now: timedelta) -> str:
 def label(name: str) -> str:
     """order_id becomes "Order id". Any other sort of key may be data, and is left as it is."""
     return name.replace("_", " ").capitalize() if re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", name) else name
+
+
+def gist(arguments: Any, first: str = "") -> str:
+    """A call's arguments in one short line, beginning with the one named `first`."""
+    if not isinstance(arguments, dict):
+        return ""
+    names = sorted(arguments, key=lambda name: name != first)
+    parts = [_brief(name, arguments[name]) for name in names if arguments[name] not in (None, "", [], {})]
+    return " · ".join(parts[:3])
+
+
+def _brief(name: str, value: Any) -> str:
+    if isinstance(value, list | dict):
+        return f"{name.replace('_', ' ')} ({len(value)})"
+    text = " ".join(str(value)[:200].split())
+    text = text if len(text) <= 60 else f"{text[:59]}…"
+    # A bare number or flag says nothing without its name.
+    return f"{name.replace('_', ' ')} {text}" if re.fullmatch(r"[-\d.]+|True|False", text) else text

@@ -26,13 +26,20 @@ addEventListener("submit", (event) => {
   if (event.defaultPrevented) return;
   const question = submitter?.dataset.confirm ?? form.dataset.confirm;
   if (form.ariaBusy || (question && !confirm(question))) return event.preventDefault();
-  if (!form.hasAttribute("data-swap")) return;
+  if (!form.hasAttribute("data-swap")) return holdBriefly(form);
   event.preventDefault();
   const data = new FormData(form, submitter);
   const url = new URL(submitter?.getAttribute("formaction") ?? form.getAttribute("action") ?? "", location.href);
   const sent = form.getAttribute("method") === "post" ? post(form, url, data) : search(form, url, data);
   sent.catch(() => showError("The server did not answer. Check what happened before you try again."));
 });
+
+// Against a double click. Not for good, since a download or a stopped request leaves the page where it is.
+function holdBriefly(form) {
+  if (form.getAttribute("method") !== "post") return;
+  form.ariaBusy = "true";
+  setTimeout(() => (form.ariaBusy = null), 2000);
+}
 
 const targets = (form) => form.dataset.swap.split(" ").map((id) => document.getElementById(id)).filter(Boolean);
 
@@ -52,6 +59,7 @@ async function post(form, url, body) {
     const response = await fetch(url, { method: "POST", body, headers: { "X-Live": "submit" } });
     const text = await response.text();
     if (!refused(form, response, text)) {
+      if (response.redirected && form.hasAttribute("data-follow")) return location.assign(response.url);
       if (response.ok) {
         HTMLFormElement.prototype.reset.call(form); // A field named "reset" would hide the method.
         form.closest("dialog")?.close();

@@ -15,9 +15,10 @@ export function parse(html) {
   return page;
 }
 
-// Morphs each of these elements into the one with its id in `page`.
-export function swap(elements, page) {
+// Morphs each of these elements into the one with its id in `page`. `also` makes other changes in the same breath.
+export function swap(elements, page, also) {
   steadily(() => {
+    also?.();
     for (const element of elements) {
       const fresh = page.getElementById(element.id);
       if (fresh) morph(element, fresh);

@@ -1,0 +1,105 @@
+"""The Task page, and the pages behind its steps."""
+
+import json
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_safe
+
+from agents import changes, log
+from agents.declare import registry
+from agents.errors import NotFound
+from agents.jsontext import Json
+from agents.models import Call, Task
+from agents.pages import setups
+from agents.pages.timeline import Row, Timeline
+from agents.pages.views.query import number
+from agents.permissions import OPERATE
+
+FIRST_ROWS = 60  # A longer task shows its latest rows at once, and fetches the others after them.
+MAY_HAVE_HAPPENED = (Call.Outcome.OK, *Call.UNSETTLED)
+
+
+@require_safe
+def task_page(request: HttpRequest, task_id: int) -> HttpResponse:
+    """?after=SEQ leaves out the rows that have not changed since, and ?before=SEQ gives only those before it."""
+    # The task is read before its steps, so its status is never ahead of them.
+    task = Task.objects.select_related("launched_by").find(request.user, task_id)
+    timeline = Timeline([] if task.erased_at else log.read(task.pk))
+    rows, gap = _rows(request, timeline.rows)
+    context = {
+        "task": task,
+        "rows": rows,
+        "gap": gap,
+        "has_cards": any(row.has_card for row in rows),
+        "transcript": timeline.transcript,
+        "plans": timeline.plans,
+        "spent": timeline.spent(timezone.now()),
+        "agent": registry.get(task.agent),
+        "may_fork": request.user.has_perm(OPERATE) and registry.get(task.agent),
+        "active": task.status in Task.ACTIVE,
+        "files": task.files.order_by("pk"),
+        "forks": task.forks.order_by("pk").only("status", "source", "source_seq")[:20],
+        "instructions": list(task.instructions.order_by("pk")),
+        "later_writes": writes_after(task.source_id, task.source_seq or 0) if task.source_id else [],
+    }
+    return render(request, "pages/task.html", context | _changes(task))
+
+
+def _rows(request: HttpRequest, rows: list[Row]) -> tuple[list[Row], int]:
+    """The rows to send, and the step before which some were left out."""
+    if after := number(request, "after"):
+        # A card can change without a step: a vote, an edit, a colleague who opens it.
+        return [row for row in rows if row.changed > after or row.has_card], 0
+    if before := number(request, "before"):
+        return [row for row in rows if row.step.seq < before], 0
+    if "all" in request.GET or len(rows) <= 2 * FIRST_ROWS:
+        return rows, 0
+    return [rows[0], *rows[-FIRST_ROWS:]], rows[-FIRST_ROWS].step.seq
+
+
+def _changes(task: Task) -> Json:
+    writes = changes.of([task])[task.pk]
+    return {"writes": writes, "changed": any(call.outcome in MAY_HAVE_HAPPENED for call in writes)}
+
+
+def writes_after(task_id: int, seq: int) -> list[Call]:
+    """What a task did after this step, which a fork from there knows nothing of."""
+    calls = Call.objects.filter(task=task_id, seq__gt=seq, write=True, outcome__in=MAY_HAVE_HAPPENED)
+    return list(calls.defer("facts").order_by("seq"))
+
+
+@require_safe
+def call_page(request: HttpRequest, task_id: int, seq: int) -> HttpResponse:
+    """The details of the call that this step is about. Any other step is shown in the timeline."""
+    task = _with_step(request, task_id, seq)
+    for each in Timeline(log.read(task.pk)).calls.values():
+        if any(step.seq == seq for step in each.steps):
+            return render(request, "pages/call.html", {"task": task, "each": each})
+    return redirect(f"{task.get_absolute_url()}#step-{seq}")
+
+
+@require_safe
+def whole_output(request: HttpRequest, task_id: int, seq: int) -> HttpResponse:
+    output = log.whole_output(_with_step(request, task_id, seq).pk, seq)
+    if output is None:
+        raise NotFound(f"Step {seq} of task {task_id} is not a result.")
+    return HttpResponse(output, content_type="text/plain; charset=utf-8")
+
+
+def _with_step(request: HttpRequest, task_id: int, seq: int) -> Task:
+    task = Task.objects.find(request.user, task_id)
+    if task.erased_at or not 1 <= seq <= task.last_seq:
+        raise NotFound(f"Task {task_id} has no step {seq}.")
+    return task
+
+
+@require_safe
+def setup_page(request: HttpRequest, task_id: int) -> HttpResponse:
+    sent = [
+        setup | {"tools": [(tool["name"], json.dumps(tool, indent=2, ensure_ascii=False)) for tool in setup["tools"]]}
+        for setup in setups.of(request.user, task_id)
+        if setup["reason"] != "context"  # That repeats the one before it.
+    ]
+    return render(request, "pages/setup.html", {"task": Task.objects.find(request.user, task_id), "setups": sent})
