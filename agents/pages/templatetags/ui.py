@@ -112,3 +112,8 @@ def nav(context: Any, name: str) -> str:
     return format_html(
         'class="nav-link" href="{}"{}', url, format_html(' aria-current="{}"', "page") if current else ""
     )
+
+
+@register.filter
+def first_paragraph(text: str) -> str:
+    return text.partition("\n\n")[0]

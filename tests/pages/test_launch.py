@@ -1,0 +1,93 @@
+from dataclasses import replace
+from datetime import date
+from typing import Literal
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from pydantic import BaseModel, Field
+
+from agents import limits
+from agents.declare import registry
+from agents.files.models import TaskFile
+from agents.models import Task
+from tests import bank
+
+
+class Ticket(BaseModel):
+    account: str
+    amount: int = Field(5, le=100)
+    speed: Literal["slow", "fast"] = "slow"
+    due: date | None = None
+
+
+@pytest.fixture(autouse=True)
+def agents(monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "scripted")
+    monkeypatch.setitem(registry.agents(), "tickets", replace(bank.bank, name="tickets", inputs=Ticket))
+    monkeypatch.setitem(registry.agents(), "off", replace(bank.bank, name="off", unavailable=lambda: "Install bwrap."))
+
+
+@pytest.fixture
+def send(browse, operator):
+    client = browse(operator)
+    return lambda **data: client.post("/tasks/new/", {"agent": "bank", "prompt": "Pay.", "key": "k"} | data)
+
+
+def test_cards_say_what_an_agent_may_change_and_why_one_is_unavailable(browse, operator):
+    page = browse(operator).get("/tasks/new/").text
+    assert "Send a payment" in page and "Install bwrap." in page and "Pay 25 to account A-1." in page
+
+
+def test_a_launch_opens_its_task(send):
+    response = send(prompt="One\r\nTwo", reference="T-1", rehearsal="on")
+    task = Task.objects.get()
+    assert response.url == task.get_absolute_url()
+    assert (task.prompt, task.reference, task.rehearsal) == ("One\nTwo", "T-1", True)
+
+
+def test_the_same_form_twice_makes_one_task_and_keeps_one_copy_of_its_file(send):
+    urls = {send(files=SimpleUploadedFile("a.csv", b"1")).url for _ in range(2)}
+    assert len(urls) == Task.objects.count() == TaskFile.objects.count() == 1
+
+
+def test_the_same_form_with_other_words_makes_another_task(send):
+    assert send().url != send(prompt="Pay more.").url
+
+
+def test_inputs_are_typed(send):
+    send(agent="tickets", **{"inputs-tickets-account": "007", "inputs-tickets-amount": "7"})
+    assert Task.objects.get().inputs == {"account": "007", "amount": 7, "speed": "slow", "due": None}
+
+
+def test_a_bad_input_is_shown_beside_its_field_and_nothing_typed_is_lost(send):
+    response = send(agent="tickets", prompt="Keep me", **{"inputs-tickets-account": "A", "inputs-tickets-amount": "500"})
+    assert response.status_code == 422 and not Task.objects.exists()
+    assert 'id="id_inputs-tickets-amount_error"' in response.text and "Keep me" in response.text
+
+
+@pytest.mark.parametrize("bad", [{"prompt": " "}, {"prompt": "a\0"}, {"agent": "off"}, {"agent": "\0"}, {"agent": ""}])
+def test_bad_input_is_refused(send, bad):
+    assert send(**bad).status_code == 422 and not Task.objects.exists()
+
+
+def test_a_file_that_is_too_large_leaves_nothing_behind(send, monkeypatch):
+    monkeypatch.setattr(limits, "FILE_BYTES", 2)
+    response = send(files=[SimpleUploadedFile("a", b"1"), SimpleUploadedFile("b", b"123")])
+    assert "b is larger" in response.text and not TaskFile.objects.exists()
+
+
+def test_a_url_fills_in_the_form(browse, operator):
+    page = browse(operator).get("/tasks/new/?agent=tickets&prompt=Hello&account=A-9&inputs.speed=fast&rehearsal=1")
+    assert page.context["chosen"] == "tickets" and page.context["form"]["rehearsal"].value() is True
+    assert "Hello" in page.text and 'value="A-9"' in page.text and 'value="fast" selected' in page.text
+
+
+def test_run_again_fills_in_the_form(send, browse, operator):
+    send(agent="tickets", prompt="Once more", reference="T-7", **{"inputs-tickets-account": "A-3"})
+    page = browse(operator).get(f"/tasks/new/?again={Task.objects.get().pk}").text
+    assert "Once more" in page and 'value="T-7"' in page and 'value="A-3"' in page
+
+
+def test_only_an_operator_may_launch(browse, approver):
+    assert browse(approver).get("/tasks/new/").status_code == 403
+    assert browse(approver).post("/tasks/new/", {"agent": "bank", "prompt": "Pay."}).status_code == 403
