@@ -114,13 +114,9 @@ def _describe(each: catalogue.Described) -> Json:
     declared = ("name", "description", "instructions", "examples", "routes", "plan", "max_turns", "budget_usd")
     return (
         {name: getattr(each.agent, name) for name in declared}
-        | {name: getattr(each, name) for name in ("model", "unavailable", "paused", "groups")}
+        | {name: getattr(each, name) for name in ("model", "unavailable", "paused", "groups", "tools")}
         | {
             "inputs": each.agent.inputs and each.agent.inputs.model_json_schema(),
-            "tools": [
-                tool.definition | {"title": tool.title, "mode": tool.mode, "idempotent": tool.idempotent}
-                for tool in each.tools
-            ],
             "tool_problems": each.problems,
         }
     )

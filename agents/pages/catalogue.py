@@ -11,6 +11,7 @@ from agents.declare.agent import Agent
 from agents.declare.tools import Tool, ToolSource
 from agents.engine.invoke import safe
 from agents.errors import NotFound, require
+from agents.jsontext import Json
 from agents.models import AgentGroup, Pause
 from agents.permissions import VIEW, Actor
 
@@ -74,15 +75,18 @@ class Described:
         return [listing.problem for listing in self.listings if listing.problem]
 
     @cached_property
-    def tools(self) -> list[Tool]:
-        """Writes first."""
+    def tools(self) -> list[Json]:
+        """Writes first. As plain data, because a template calls whatever is callable, and calling a Tool runs it."""
         declared = [entry for entry in self.agent.entries() if isinstance(entry, Tool)]
         listed = [tool for listing in self.listings for tool in listing.tools]
-        return sorted([*declared, *listed], key=lambda tool: tool.mode != "write")
+        return [
+            tool.definition | {"title": tool.title, "mode": tool.mode, "idempotent": tool.idempotent}
+            for tool in sorted([*declared, *listed], key=lambda tool: tool.mode != "write")
+        ]
 
     @property
-    def writes(self) -> list[Tool]:
-        return [tool for tool in self.tools if tool.mode == "write"]
+    def writes(self) -> list[Json]:
+        return [tool for tool in self.tools if tool["mode"] == "write"]
 
 
 def visible_to(user: Actor) -> list[Described]:

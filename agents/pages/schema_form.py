@@ -35,14 +35,14 @@ class Slot:
     @property
     def options(self) -> dict[str, Any]:
         listed = self.schema.get("enum") or ([True, False] if self.types - {"null"} == {"boolean"} else [])
-        if listed and self.value is not ABSENT and self.value not in listed:
+        if listed and self.value is not ABSENT:
             listed = [*listed, self.value]
-        return {_as_text(option): option for option in listed if option is not None}
+        return {_newlines(_as_text(option)): option for option in listed if option is not None}
 
     @property
     def kind(self) -> str:
         types, value = self.types - {"null"}, None if self.value is ABSENT else self.value
-        if self.options:
+        if self.options and not any("\n" in text for text in self.options):
             return "choice"
         if types and types <= {"string", "number", "integer"} and not isinstance(value, dict | list):
             return "text" if "string" in types else "number"
@@ -94,7 +94,7 @@ class Slot:
         }
         if self.kind != "choice":
             return forms.CharField(strip=False, widget=self._widget(), **options)
-        choices = [(text, {"true": "Yes", "false": "No"}.get(text, text)) for text in self.options]
+        choices = [(text, {"true": "Yes", "false": "No"}.get(text, text)) for text in self.options if text]
         blank = [("", "—")] if not self.text or "null" in self.types else []
         return forms.ChoiceField(choices=blank + choices, **options)
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 from django.contrib.auth.models import Group
 
+from agents import tool
 from agents.declare import registry
 from agents.declare.tools import ToolsUnavailable
 from agents.models import Pause
@@ -30,6 +31,18 @@ def test_the_page_and_the_api_describe_each_agent(browse, api, viewer):
     assert "Help with payments." in page and "pay_keyed" in page and "Pause" not in page
     tools = api(viewer).get("/api/v1/agents/bank").json()["tools"]
     assert [tool["name"] for tool in tools if tool["mode"] == "write"] == ["pay", "pay_keyed"]
+
+
+def test_describing_a_tool_does_not_run_it(browse, admin, monkeypatch):
+    ran = []
+
+    @tool
+    def wipe() -> None:
+        """Wipe everything."""
+        ran.append(True)
+
+    monkeypatch.setitem(registry.agents(), "bank", replace(bank.bank, tools=[wipe]))
+    assert "Wipe" in browse(admin).get("/agents/").text and not ran
 
 
 def test_a_sources_tools_are_listed(add_source, api, viewer):

@@ -60,7 +60,9 @@ def test_inputs_are_typed(send):
 
 
 def test_a_bad_input_is_shown_beside_its_field_and_nothing_typed_is_lost(send):
-    response = send(agent="tickets", prompt="Keep me", **{"inputs-tickets-account": "A", "inputs-tickets-amount": "500"})
+    response = send(
+        agent="tickets", prompt="Keep me", **{"inputs-tickets-account": "A", "inputs-tickets-amount": "500"}
+    )
     assert response.status_code == 422 and not Task.objects.exists()
     assert 'id="id_inputs-tickets-amount_error"' in response.text and "Keep me" in response.text
 

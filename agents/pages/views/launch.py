@@ -25,7 +25,7 @@ from agents.permissions import OPERATE
 @require_http_methods(["GET", "HEAD", "POST"])
 def launch_page(request: HttpRequest) -> HttpResponse:
     require(request.user, OPERATE)
-    agents, start, status = catalogue.visible_to(request.user), _prefilled(request), 200
+    agents, start = catalogue.visible_to(request.user), _prefilled(request)
     chosen = request.POST.get("agent") or start["agent"]
     form = LaunchForm(request.POST if request.method == "POST" else None, initial=start)
     inputs = {each.agent.name: _inputs_form(request, each.agent, start) for each in agents}
@@ -33,10 +33,8 @@ def launch_page(request: HttpRequest) -> HttpResponse:
         try:
             if task := _launch(request, chosen, form, inputs.get(chosen)):
                 return redirect(task)
-            status = 422
         except Refusal as refusal:
             form.add_error(None, str(refusal))
-            status = 422
     available = [each.agent.name for each in agents if not each.unavailable]
     context = {
         "form": form,
@@ -46,7 +44,7 @@ def launch_page(request: HttpRequest) -> HttpResponse:
         "again": start.get("again"),
         "limits": limits,
     }
-    return render(request, "pages/launch.html", context, status=status)
+    return render(request, "pages/launch.html", context, status=422 if form.is_bound else 200)
 
 
 def _prefilled(request: HttpRequest) -> Json:
@@ -72,8 +70,9 @@ def _inputs_form(request: HttpRequest, agent: Agent, start: Json) -> SchemaForm 
     data = request.POST if request.POST.get("agent") == agent.name else None
     form = SchemaForm(schema, data, values=values, prefix=f"inputs-{agent.name}")
     for name in form.fields:
-        keys = [f"inputs.{name}", *([] if name in ("agent", "again", *LaunchForm.base_fields) else [name])]
-        form.initial.update({name: request.GET[key] for key in reversed(keys) if key in request.GET})
+        taken = name in ("agent", "again", *LaunchForm.base_fields)
+        if text := request.GET.get(f"inputs.{name}", None if taken else request.GET.get(name)):
+            form.initial[name] = text
     return form
 
 
