@@ -1,6 +1,6 @@
 """The tags and filters that all pages share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
@@ -117,3 +117,8 @@ def nav(context: Any, name: str) -> str:
 @register.filter
 def first_paragraph(text: str) -> str:
     return text.partition("\n\n")[0]
+
+
+@register.filter
+def at(mapping: Mapping[Any, Any], key: Any) -> Any:
+    return mapping.get(key)
