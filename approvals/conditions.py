@@ -1,6 +1,7 @@
 """CEL expressions: compiled once for each text, and never trusted to give the type that was wanted."""
 
 import math
+import re
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -10,6 +11,7 @@ import cel
 from agents.jsontext import Json
 
 VARIABLES = ("args", "facts", "tool", "agent", "launcher")
+STRING = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 
 
 @lru_cache(maxsize=4096)
@@ -34,3 +36,8 @@ def holds(expression: str, variables: Json) -> bool | None:
 
 def number(result: Any) -> Decimal | None:
     return Decimal(repr(result)) if type(result) in (int, float) and math.isfinite(result) else None
+
+
+def code_of(expression: str) -> str:
+    """The expression with its strings emptied, for looking at its names and operators."""
+    return re.sub(STRING, '""', expression)

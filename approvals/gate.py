@@ -8,7 +8,7 @@ from agents.engine.gate import Decision, Doubt, Proposal, Verdict
 from agents.models import Call, Task
 from approvals import caps, cards, policy, repeats, rulebook, standing
 from approvals.models import Approval, Turnstile
-from approvals.policy import Ruling
+from approvals.policy import Requirement, Ruling
 
 Kind, Status = Approval.Kind, Approval.Status
 
@@ -25,10 +25,14 @@ def check(task: Task, proposals: list[Proposal]) -> list[Verdict]:
 
 def may_repeat(task: Task, proposal: Proposal) -> bool:
     book = rulebook.current()
-    if all(rule.action != "deny" for rule in book.covering(proposal.tool, task.agent)):
+    denying = {rule.id for rule in book.covering(proposal.tool, task.agent) if rule.action == "deny"}
+    if not denying:
         return True
     facts = Call.objects.values_list("facts", flat=True).get(key=proposal.call)  # A repeat has no preview.
-    return book.judge(task, proposal.tool, True, proposal.arguments.exact, facts).action != "deny"
+    ruling = book.judge(task, proposal.tool, True, proposal.arguments.exact, facts)
+    # A deny that cannot be evaluated wants a person, and has had one only if it was on the call's card.
+    unmet = {rule.id for rule in ruling.rules} & denying
+    return ruling.action != "deny" and unmet <= {each.rule_id for each in _required_to_start(proposal.call)}
 
 
 def ask_question(task: Task, proposal: Proposal) -> int:
@@ -40,9 +44,8 @@ def ask_outcome(task: Task, doubt: Doubt) -> int:
     call = Call.objects.get(key=doubt.call)
     known = {"subject": call.subject, "exact_arguments": call.arguments, "facts": call.facts}
     card = Approval(task=task, agent=task.agent, kind=Kind.OUTCOME, **known, **vars(doubt))
-    approved = Approval.objects.filter(call=doubt.call, kind=Kind.APPROVAL).only("required").first()
     required = cards.ruling_on(card, rulebook.current()).required
-    return cards.open_new(card, policy.tightened(approved.requirements, required) if approved else required).pk
+    return cards.open_new(card, policy.tightened(_required_to_start(doubt.call), required)).pk
 
 
 def decisions(task: Task, approvals: list[int]) -> list[Decision]:
@@ -58,6 +61,12 @@ def withdraw(task: Task, approvals: list[int] | None = None, reason: str = "") -
 
 def release(task: Task, call: str) -> None:
     caps.release(call)
+
+
+def _required_to_start(call: str) -> list[Requirement]:
+    """What the call's approval had to meet; nothing if a rule allowed it."""
+    card = Approval.objects.filter(call=call, kind=Kind.APPROVAL).only("required").first()
+    return card.requirements if card else []
 
 
 def _ruling(book: rulebook.Rulebook, task: Task, proposal: Proposal) -> Ruling:

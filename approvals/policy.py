@@ -1,6 +1,6 @@
 """What the rules say about a call, and whose votes meet them. Pure: no database and no clock."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fnmatch import fnmatchcase
@@ -89,7 +89,7 @@ class Requirement:
     def replaces(self, earlier: "Requirement") -> bool:
         """Whether this is the same rule or takes over from the default, and asks at least as much."""
         return (
-            (not earlier.rule or (earlier.rule_id, earlier.rule) == (self.rule_id, self.rule))
+            (not earlier.rule or earlier.rule_id == self.rule_id)
             and self.approvals >= earlier.approvals
             and earlier.group in ("", self.group)
             and self.exclude_launcher >= earlier.exclude_launcher
@@ -119,12 +119,16 @@ class Ruling(NamedTuple):
         return [rule.name for rule in self.rules]
 
 
-def judge(rules: Iterable[Terms], case: Case) -> Ruling:
-    """Deny beats ask, and ask beats allow. A write's allowances must still pass `allowed_by`: see `repeats`, `caps`."""
+def judge(rules: Iterable[Terms], case: Case, known: Mapping[str, bool | None] | None = None) -> Ruling:
+    """Deny beats ask, and ask beats allow. A write's allowances must still pass `allowed_by`: see `repeats`, `caps`.
+
+    `rules` are those that cover the call. `known` holds conditions that the caller has already evaluated on it.
+    """
     variables = case.variables
     denying, asking, allowances = [], [], []
     for rule in rules:
-        if not rule.covers(case.tool, case.agent) or (holds := conditions.holds(rule.when, variables)) is False:
+        holds = known[rule.when] if known and rule.when in known else conditions.holds(rule.when, variables)
+        if holds is False:
             continue
         if rule.action == "allow":
             if holds and (allowance := _allowance(rule, variables)):

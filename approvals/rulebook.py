@@ -8,9 +8,8 @@ from approvals.policy import Case, Ruling, Terms, judge
 
 
 class Rulebook:
-    def __init__(self, rules: list[Rule]) -> None:
-        self.stamp = sum(rule.stamp for rule in rules)
-        self.rules = [rule.terms for rule in rules]
+    def __init__(self, rules: list[Terms], stamp: int = 0) -> None:
+        self.rules, self.stamp = rules, stamp
         self._covering: dict[tuple[str, str], list[Terms]] = {}
 
     def covering(self, tool: str, agent: str) -> list[Terms]:
@@ -33,7 +32,8 @@ def current() -> Rulebook:
     [(stamp,)] = query("SELECT COALESCE(SUM(stamp), 0) FROM approvals_rule")
     book = _copy
     if book.stamp != stamp:
-        book = _copy = Rulebook(list(Rule.objects.order_by("name", "pk")))
+        rules = list(Rule.objects.order_by("name", "pk"))
+        book = _copy = Rulebook([rule.terms for rule in rules], sum(rule.stamp for rule in rules))
     return book
 
 

@@ -1,0 +1,104 @@
+"""Everything that can be done to the rules."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from agents import access
+from agents.declare import registry
+from agents.errors import Invalid, NotFound, require
+from agents.permissions import ADMINISTER, VIEW, Actor
+from agents.signals import announce
+from approvals.models import Rule
+from approvals.rulebook import stated
+from approvals.rules.schemas import RuleIn
+
+MOST_RULES = 2000
+
+
+def visible_to(actor: Actor) -> QuerySet[Rule]:
+    """All but the rules that name only agents which this person may not see."""
+    require(actor, VIEW)
+    if not (hidden := access.hidden_agents(actor)):
+        return Rule.objects.all()
+    shown = registry.agents().keys() - hidden
+    patterns = Rule.objects.exclude(agent="").values_list("agent", flat=True).distinct()
+    return Rule.objects.filter(agent__in=["", *(p for p in patterns if any(fnmatchcase(name, p) for name in shown))])
+
+
+def find(actor: Actor, rule_id: int, lock: bool = False) -> Rule:
+    rules = visible_to(actor)
+    if rule := (rules.select_for_update() if lock else rules).filter(pk=rule_id).first():
+        return rule
+    raise NotFound(f"There is no rule {rule_id}.")
+
+
+def create(actor: Actor, given: RuleIn) -> Rule:
+    require(actor, ADMINISTER)
+    with transaction.atomic():
+        return _create(actor, given)
+
+
+def change(actor: Actor, rule_id: int, given: RuleIn) -> Rule:
+    """What its cap has already let through still counts."""
+    require(actor, ADMINISTER)
+    with transaction.atomic():
+        _change(actor, rule := find(actor, rule_id, lock=True), given)
+    return rule
+
+
+def delete(actor: Actor, rule_id: int) -> Rule:
+    require(actor, ADMINISTER)
+    with transaction.atomic():
+        _delete(actor, rule := find(actor, rule_id, lock=True))
+    return rule
+
+
+@transaction.atomic
+def load(wanted: Sequence[RuleIn], prune: bool, dry_run: bool) -> list[tuple[str, Rule]]:
+    """For the command line: makes the rules those of a file, matched by name. Returns what became of each."""
+    present = defaultdict(list)
+    for rule in Rule.objects.select_for_update().order_by("pk"):
+        present[rule.name].append(rule)
+    done = []
+    for given in wanted:
+        if present[given.name]:
+            rule = present[given.name].pop(0)
+            done.append(("changed" if _change(None, rule, given) else "unchanged", rule))
+        else:
+            done.append(("added", _create(None, given)))
+    for rule in (rule for rules in present.values() for rule in rules):
+        if prune:
+            _delete(None, rule)
+        done.append(("deleted" if prune else "kept", rule))
+    transaction.set_rollback(dry_run)
+    return done
+
+
+def _create(actor: Actor, given: RuleIn) -> Rule:
+    if Rule.objects.count() >= MOST_RULES:
+        raise Invalid(f"There may be at most {MOST_RULES:,} rules. Delete some, or join them with a list and `in`.")
+    _save(rule := given.onto(Rule()))
+    announce("rule.created", actor, rule=stated(rule.terms))
+    return rule
+
+
+def _change(actor: Actor, rule: Rule, given: RuleIn) -> bool:
+    before = rule.terms
+    if changed := given.onto(rule).terms != before:
+        _save(rule)
+        announce("rule.changed", actor, rule=stated(rule.terms), before=stated(before))
+    return changed
+
+
+def _delete(actor: Actor, rule: Rule) -> None:
+    Rule.objects.filter(pk=rule.pk).delete()
+    announce("rule.deleted", actor, rule=stated(rule.terms))
+
+
+def _save(rule: Rule) -> None:
+    rule.bound_up_to = None if rule.action == Rule.Action.ALLOW else 0  # The sweep takes it to the waiting cards.
+    rule.save()

@@ -1,0 +1,148 @@
+"""Tries a rule on the calls of the last 30 days, together with the other rules, in the order that they were made."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.db.models import F, Q, QuerySet, TextField, Value
+from django.db.models.functions import Cast
+from django.utils import timezone
+
+from agents import jsontext
+from agents.declare.agent import RESERVED
+from agents.errors import require
+from agents.jsontext import Json
+from agents.models import Call
+from agents.permissions import ADMINISTER, Actor
+from approvals import caps, conditions, policy, rulebook
+from approvals.policy import Allowance, Case, Terms
+from approvals.repeats import SUBJECT_WINDOW
+
+WINDOW = timedelta(days=30)
+MOST_CALLS = 250_000
+LISTED = 50
+COUNTED_AS = {"allow": "allowed", "ask": "asked", "deny": "denied"}
+COUNTS = ("calls", "matched", *COUNTED_AS.values(), "rejected_but_allowed", "unevaluated", "waiting")
+
+
+class Past(NamedTuple):
+    pk: int
+    task: int
+    agent: str
+    tool: str
+    write: bool
+    subject: str
+    outcome: str
+    created_at: datetime
+    started: bool
+    arguments: str  # JSON, read with floats: CEL has no other fractions, and reading Decimals is slower.
+    facts: str | None
+    launcher: str
+
+
+def run(actor: Actor, rule: Terms) -> Json:
+    """The counts and items of a TrialOut. A rule that has an id is tried in place of the saved one."""
+    require(actor, ADMINISTER)
+    rules = [rule, *(other for other in rulebook.current().rules if other.id != rule.id)]
+    calls, since = _recent(rule)
+    replay = Replay(rule, rules)
+    for row in _rows(calls, any(each.mentions("launcher") for each in rules)):
+        replay.take(Past._make(row))
+    listed = [*reversed(replay.overruled), *reversed(replay.latest)][:LISTED]
+    return {"since": since, **{name: replay.counts[name] for name in COUNTS}, "items": _items(listed)}
+
+
+class Replay:
+    def __init__(self, rule: Terms, rules: list[Terms]) -> None:
+        self.rule, self.book = rule, rulebook.Rulebook(rules)
+        self.counts: Counter[str] = Counter()
+        self.overruled: deque[tuple[int, str]] = deque(maxlen=LISTED)  # People said no, and the rules would not.
+        self.latest: deque[tuple[int, str]] = deque(maxlen=LISTED)
+        self._made: set[int] = set()
+        self._subjects: dict[str, datetime] = {}
+        self._reserved: defaultdict[tuple[int | None, str], deque[tuple[datetime, int]]] = defaultdict(deque)
+        self._used: Counter[tuple[int | None, str]] = Counter()
+
+    def take(self, call: Past) -> None:
+        rules = self.book.covering(call.tool, call.agent)
+        if not rules or rules[0] is not self.rule:
+            return
+        self.counts["calls"] += 1
+        facts = jsontext.loads(call.facts) if call.facts else None
+        case = Case(call.tool, call.agent, call.launcher, call.write, jsontext.loads(call.arguments), facts)
+        holds = conditions.holds(self.rule.when, case.variables)
+        self.counts["unevaluated"] += holds is None
+        ruling = policy.judge(rules, case, known={self.rule.when: holds})
+        would = self._bounded(call, ruling) if call.write else ruling.action
+        if holds or (holds is None and self.rule.action != "allow"):
+            self._count(call, would)
+
+    def _count(self, call: Past, would: str) -> None:
+        overruled = would == "allow" and call.outcome == "rejected"
+        self.counts["matched"] += 1
+        self.counts[COUNTED_AS[would]] += 1
+        self.counts["rejected_but_allowed"] += overruled
+        self.counts["waiting"] += call.outcome == "pending"
+        (self.overruled if overruled else self.latest).append((call.pk, would))
+
+    def _bounded(self, call: Past, ruling: policy.Ruling) -> str:
+        """What the gate adds to the policy for a write: no repeats, and the caps."""
+        would, made = ruling.action, hash((call.task, call.tool, call.arguments))
+        if would == "allow":
+            last = self._subjects.get(call.subject)
+            repeat = made in self._made or (last and call.created_at - last < SUBJECT_WINDOW)
+            if repeat or not [each for each in ruling.allowances if self._reserve(each, call.created_at)]:
+                would = "ask"
+        if would == "allow" or (would == "ask" and call.started):
+            self._made.add(made)
+            if call.subject:
+                self._subjects[call.subject] = call.created_at
+        return would
+
+    def _reserve(self, allowance: Allowance, at: datetime) -> bool:
+        rule, amount, per = allowance
+        if not rule.cap:
+            return True
+        key, since = (rule.id, per), at - timedelta(hours=rule.cap.hours)
+        reserved, wanted = self._reserved[key], caps.millionths(amount)
+        while reserved and reserved[0][0] <= since:
+            self._used[key] -= reserved.popleft()[1]
+        if fits := self._used[key] + wanted <= caps.millionths(rule.cap.limit):
+            reserved.append((at, wanted))
+            self._used[key] += wanted
+        return fits
+
+
+def _recent(rule: Terms) -> tuple[QuerySet[Call], datetime]:
+    """The calls that came before the rules, as far back as can be tried while a person waits."""
+    calls = Call.objects.exclude(outcome__in=[Call.Outcome.INVALID, Call.Outcome.REHEARSED]).exclude(tool__in=RESERVED)
+    calls = calls.exclude(write=True, outcome=Call.Outcome.ERROR, started_at=None)  # Its preview sent it back.
+    for field, pattern in (("tool", rule.tool), ("agent", rule.agent or "*")):
+        if not set(pattern) & set("*?["):
+            calls = calls.filter(**{field: pattern})
+    since = timezone.now() - WINDOW
+    newest = calls.filter(created_at__gt=since).order_by("-created_at").values_list("created_at", flat=True)
+    since = next(iter(newest[MOST_CALLS : MOST_CALLS + 1]), since)
+    return calls.filter(created_at__gt=since), since
+
+
+def _rows(calls: QuerySet[Call], with_launcher: bool) -> Iterable[tuple[Any, ...]]:
+    rows = calls.order_by("created_at", "pk").values_list(
+        *Past._fields[:8],
+        Q(started_at__isnull=False),
+        Cast("arguments", TextField()),
+        Cast("facts", TextField()),
+        F("task__launched_by__username") if with_launcher else Value(""),
+    )
+    return rows.iterator(2000)
+
+
+def _items(listed: list[tuple[int, str]]) -> list[Json]:
+    calls = Call.objects.in_bulk([pk for pk, _ in listed])
+    return [
+        {name: getattr(call, name) for name in ("seq", "agent", "tool", "title", "outcome")}
+        | {"task": call.task_id, "arguments": jsontext.plain(call.arguments), "at": call.created_at, "would": would}
+        for pk, would in listed
+        if (call := calls.get(pk))
+    ]

@@ -1,0 +1,74 @@
+from dataclasses import replace
+from decimal import Decimal
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from agents.errors import Invalid, require
+from agents.jsontext import Json
+from agents.permissions import ADMINISTER
+from approvals import caps
+from approvals.models import Rule
+from approvals.policy import Terms
+from approvals.rules import actions, trial
+from approvals.rules.catalog import Catalog
+from approvals.rules.forms import RuleForm
+from approvals.rules.warnings import Reviewer
+
+STRICTEST_FIRST = ("deny", "ask", "allow")
+
+
+@require_safe
+def rules(request: HttpRequest) -> HttpResponse:
+    reviewer, admin = Reviewer(), request.user.has_perm(ADMINISTER)
+    found = [rule.terms for rule in actions.visible_to(request.user)]
+    found.sort(key=lambda rule: (STRICTEST_FIRST.index(rule.action), rule.name.casefold()))
+    rows = [
+        {"rule": rule, **({"warnings": reviewer.warnings(rule), **_usage(rule)} if admin else {})} for rule in found
+    ]
+    return render(request, "rules/list.html", {"rows": rows, "admin": admin})
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def edit(request: HttpRequest, rule_id: int | None = None) -> HttpResponse:
+    """A POST saves, unless `do` is "try", or "read" as the page sends while somebody types."""
+    require(request.user, ADMINISTER)
+    scope = {name: request.GET.get(name, "") for name in ("tool", "agent")}
+    start = actions.find(request.user, rule_id).terms if rule_id else Terms(name="", action="ask", **scope)  # type: ignore[arg-type]
+    do, catalog = request.POST.get("do"), Catalog()
+    form = RuleForm(request.POST or None, start, catalog, draft=do in ("try", "read"))
+    rule = replace(form.rule.onto(Rule()).terms, id=rule_id) if form.is_valid() else None
+    if rule and not form.draft:
+        try:
+            saved = (
+                actions.change(request.user, rule_id, form.rule) if rule_id else actions.create(request.user, form.rule)
+            )
+        except Invalid as error:
+            form.add_error(None, str(error))
+        else:
+            messages.success(request, f"Saved the rule “{saved.name}”.")
+            return redirect("rules")
+    rule = rule if form.is_bound or not rule_id else start
+    context = {
+        "form": form,
+        "start": start,
+        "rule": rule,
+        "warnings": Reviewer(catalog).warnings(rule) if rule else [],
+        "trial": trial.run(request.user, rule) if rule and do == "try" else None,
+        "tools": {} if do == "read" else {tool.name: tool.title for tool in catalog.tools("*").found},
+        "agents": catalog.agents("*"),
+    }
+    return render(request, "rules/edit.html", context, status=422 if form.errors and do != "read" else 200)
+
+
+@require_POST
+def delete(request: HttpRequest, rule_id: int) -> HttpResponse:
+    messages.success(request, f"Deleted the rule “{actions.delete(request.user, rule_id).name}”.")
+    return redirect("rules")
+
+
+def _usage(rule: Terms) -> Json:
+    """A cap that is kept for each value has no one figure."""
+    return {"used": Decimal(caps.used(rule)) / caps.MILLION} if rule.cap and not rule.cap.per else {}
