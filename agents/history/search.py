@@ -1,7 +1,5 @@
 """Finds tasks by a substring of their words. This and its migration are all that differ between the two databases."""
 
-from typing import Any
-
 from django.db import connection
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
@@ -11,46 +9,65 @@ from agents.history import spelling
 from agents.models import Task
 
 WINDOW = 3000
+WORTH_READING_ON = 10  # Matches in the first window.
 MOST_TRIGRAMS = 48
 NEW, INDEXED, FTS = "history_newtext", "history_indexedtext", "history_trigrams"
+
+Select = tuple[str, list[str]]
 
 
 def matching(tasks: QuerySet[Task], text: str) -> QuerySet[Task]:
     """By the index, which costs in proportion to the number of matches."""
     term = spelling.spell(text)
-    narrowed, parameters = _by_index(spelling.widen(term))
-    return tasks.filter(pk__in=RawSQL(_holders("TRUE", narrowed), [term, *parameters, term]))
+    indexed = [_by_index(wider) for wider in spelling.widen(term)] or [_directly(INDEXED, term)]
+    return tasks.filter(pk__in=RawSQL(*_union(_directly(NEW, term), *indexed)))
 
 
 def newest(tasks: QuerySet[Task], text: str, count: int) -> list[int]:
-    """The ids of the newest matches. A term too common for the index is common enough to be among the newest tasks."""
-    ids = tasks.order_by("-pk").values_list("pk", flat=True)
-    if not (window := list(ids[:WINDOW])):
+    """The ids of the newest matches. A term too common for the index is soon found by reading the newest tasks."""
+    found: list[int] = []
+    size = WINDOW
+    for _ in range(2):
+        window = list(tasks.order_by("-pk").values_list("pk", flat=True)[:size])
+        found += _among(window, spelling.spell(text))
+        if len(found) >= count or len(window) < size:
+            return found[:count]
+        tasks = tasks.filter(pk__lt=window[-1])
+        if len(found) < WORTH_READING_ON:
+            break
+        size = WINDOW * (2 * count - len(found)) // len(found)
+    older = matching(tasks, text).order_by("-pk").values_list("pk", flat=True)
+    return [*found, *older[: count - len(found)]]
+
+
+def _among(ids: list[int], term: str) -> list[int]:
+    if not ids:
         return []
-    among = f"task_id IN ({','.join(map(str, window))})"
-    found = sorted((pk for (pk,) in sql.query(_holders(among, among), [spelling.spell(text)] * 2)), reverse=True)
-    if len(found) < count and len(window) == WINDOW:
-        older = matching(tasks.filter(pk__lt=window[-1]), text)
-        found += older.order_by("-pk").values_list("pk", flat=True)[: count - len(found)]
-    return found[:count]
-
-
-def _holders(new: str, indexed: str) -> str:
-    """One statement, so that text on its way from one table to the other is seen in one of them."""
-    holds = "instr(spelt, %s) > 0" if connection.vendor == "sqlite" else "strpos(spelt, %s) > 0"
-    return (
-        f"SELECT task_id FROM {NEW} WHERE {new} AND {holds} "
-        f"UNION SELECT task_id FROM {INDEXED} WHERE {indexed} AND {holds}"
-    )
-
-
-def _by_index(terms: list[str]) -> tuple[str, list[Any]]:
-    if not terms:
-        return "TRUE", []
+    # As JSON or an array: a list of thousands of values takes longer to parse than to look up.
     if connection.vendor == "sqlite":
-        query = " OR ".join(f"({' AND '.join(_trigrams(term))})" for term in terms)
-        return f"id IN (SELECT rowid FROM {FTS} WHERE {FTS} MATCH %s)", [query]
-    return "spelt LIKE ANY(%s)", [[f"%{term}%" for term in terms]]
+        within, value = " AND task_id IN (SELECT value FROM json_each(%s))", str(ids)
+    else:
+        within, value = " AND task_id = ANY(%s::bigint[])", f"{{{str(ids)[1:-1]}}}"
+    reads = [_directly(table, term) for table in (NEW, INDEXED)]
+    rows = sql.query(*_union(*((select + within, [*given, value]) for select, given in reads)))
+    return sorted((pk for (pk,) in rows), reverse=True)
+
+
+def _union(*selects: Select) -> Select:
+    """One statement, so that text on its way from one table to the other is seen in one of them."""
+    return " UNION ".join(select for select, _ in selects), [value for _, given in selects for value in given]
+
+
+def _directly(table: str, term: str) -> Select:
+    position = "instr" if connection.vendor == "sqlite" else "strpos"
+    return f"SELECT task_id FROM {table} WHERE {position}(spelt, %s) > 0", [term]
+
+
+def _by_index(term: str) -> Select:
+    if connection.vendor != "sqlite":
+        return f"SELECT task_id FROM {INDEXED} WHERE spelt LIKE %s", [f"%{term}%"]
+    select, given = _directly(INDEXED, term)
+    return f"{select} AND id IN (SELECT rowid FROM {FTS} WHERE {FTS} MATCH %s)", [*given, " ".join(_trigrams(term))]
 
 
 def _trigrams(term: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""How text is spelt in the search tables: folded, then reduced to ASCII letters, digits and spaces.
+"""How text is spelt in the search tables: folded, then reduced to ASCII letters and digits.
 
 Every other character becomes four capitals. So a trigram index can find one Chinese character or a lone "%",
 PostgreSQL's locale has no say in what a letter is, and no term holds anything that a pattern would have to escape.
@@ -13,16 +13,17 @@ from functools import lru_cache
 
 from agents import jsontext
 
-PLAIN = string.ascii_lowercase + string.digits + " "
-LEADS, TRAILS = string.ascii_uppercase[:6], string.ascii_uppercase[6:]
+PLAIN = string.ascii_lowercase + string.digits
+LEADS, TRAILS = string.ascii_uppercase[:6], string.ascii_uppercase[6:-1]
+SPACE = "Z"  # A letter, or pg_trgm would index the words of a phrase and not which follows which.
 CODES = len(LEADS) * len(TRAILS) ** 3
-SINGLE = 0xA000  # Characters from here up take two codes, from the spare ones.
+SINGLE = 0x9800  # Characters from here up take two codes, from the spare ones.
 HALF = 1100
 SCRAMBLE = 29_669  # Coprime with CODES. Without it, all the letters of an alphabet would share most of their trigrams.
-END = " \n"  # The space gives a text's last two characters a trigram; no term can span the line break.
+END = SPACE + "\n"  # A text's last two characters get a trigram, and no term can span the line break.
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
-_CODED = re.compile(f"[^{PLAIN}]")
+_CODED = re.compile(f"[^{PLAIN} ]")
 
 
 def fold(text: str) -> str:
@@ -34,7 +35,7 @@ def fold(text: str) -> str:
 
 
 def spell(text: str) -> str:
-    return _CODED.sub(lambda found: _code(ord(found[0])), fold(text))
+    return _CODED.sub(lambda found: _code(ord(found[0])), fold(text)).replace(" ", SPACE)
 
 
 def passage(texts: Iterable[str]) -> str:
@@ -49,7 +50,7 @@ def merge(passages: Iterable[str]) -> str:
 def widen(term: str) -> list[str]:
     """Strings long enough for a trigram index, one of which is wherever the term is. None serve a single letter."""
     if len(term) == 2:
-        return [term + following for following in PLAIN + LEADS]
+        return [term + following for following in PLAIN + SPACE + LEADS]
     return [term] if len(term) > 2 else []
 
 

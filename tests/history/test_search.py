@@ -59,7 +59,7 @@ def test_every_kind_of_text_is_searched(launch, listed, settle):
     assert listed(q="TICKET-9 Kyōto") == []  # Two texts, not one.
 
 
-@pytest.mark.parametrize("window", [7, 60, 3000])
+@pytest.mark.parametrize("window", [7, 20, 60, 3000])
 def test_pages_of_a_search_miss_and_repeat_nothing(queue, listed, monkeypatch, window):
     monkeypatch.setattr(search, "WINDOW", window)
     wanted = []

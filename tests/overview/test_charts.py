@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fable_site.overview.charts import scale
+from fable_site.overview.bars import scale
 from fable_site.overview.templatetags.overview import percent
 
 
