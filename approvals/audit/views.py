@@ -1,11 +1,8 @@
-from itertools import islice
-
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from agents import paging
-from agents.engine.index import words
 from agents.errors import Invalid, require
 from agents.jsontext import Json
 from agents.pages.wording import label
@@ -13,8 +10,8 @@ from agents.permissions import ADMINISTER
 from approvals.audit import exports
 from approvals.audit.filters import EntryFilter, distinct
 from approvals.audit.models import Entry
+from approvals.summaries import summary
 
-SUMMARY_CHARACTERS = 160
 # Left out of a row's summary, though not out of its details.
 BOOKKEEPING = {"approval", "attempt", "before", "by", "call", "id", "kind", "revision"}
 
@@ -52,10 +49,5 @@ def _in_words(action: str) -> str:
 
 def _row(entry: Entry) -> Json:
     details = entry.details
-    telling = filter(None, words(_without_bookkeeping(details)))
-    summary = " · ".join(word[:SUMMARY_CHARACTERS] for word in islice(telling, 8))[:SUMMARY_CHARACTERS]
-    return {"entry": entry, "action": _in_words(entry.action), "details": details, "summary": summary}
-
-
-def _without_bookkeeping(details: Json | None) -> Json:
-    return {name: value for name, value in (details or {}).items() if name not in BOOKKEEPING}
+    telling = {name: value for name, value in (details or {}).items() if name not in BOOKKEEPING}
+    return {"entry": entry, "action": _in_words(entry.action), "details": details, "summary": summary(telling)}

@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from django.db.models import Func, TextField
-
 from agents import access, jsontext
-from agents.models import Call
+from agents.models import ARGUMENTS_START, Call
 from agents.permissions import Actor
 from approvals.models import Approval
 
 Outcome = Call.Outcome
 
 NEWEST_FOR_EACH_CARD = 50
-INDEXED_CHARACTERS = 100  # Of the arguments, in the index `call_same`.
+INDEXED_CHARACTERS = 100  # As in ARGUMENTS_START.
 GRAVEST_FIRST = {
     Outcome.OK: "already ran",
     Outcome.UNKNOWN: "may have run",
@@ -44,8 +42,7 @@ def _candidates(user: Actor, cards: Sequence[Approval]) -> list[Call]:
     calls = calls.exclude(outcome__in=[each for each in Outcome if each not in GRAVEST_FIRST])
     on_subject = calls.filter(subject__in={card.subject for card in cards} - {""}, subject__gt="")
     bare = [card for card in cards if not card.subject]
-    start = Func("arguments", template=f"substr(%(expressions)s, 1, {INDEXED_CHARACTERS})", output_field=TextField())
-    identical = calls.alias(start=start).filter(
+    identical = calls.alias(start=ARGUMENTS_START).filter(
         subject="",
         tool__in={card.tool for card in bare},
         start__in={jsontext.dumps_exact(card.exact_arguments)[:INDEXED_CHARACTERS] for card in bare},

@@ -2,23 +2,21 @@
 
 from collections import Counter
 from datetime import UTC, datetime, timedelta
-from itertools import islice
 from typing import NamedTuple
 
 from django.db.models import F, QuerySet
 
 from agents import paging
-from agents.engine.index import words
 from agents.errors import Invalid
 from agents.permissions import ANSWER, DECIDE, Actor
 from approvals import standing
 from approvals.models import Approval, Vote
+from approvals.summaries import summary
 
 Kind, Status = Approval.Kind, Approval.Status
 
 TABS = {"mine": "For me", "pending": "All pending", "decided": "Decided"}
 BADGE_MOST = 999
-SUMMARY_CHARACTERS = 140
 AMONG_OUTCOMES = "o"  # Begins the cursor of a page that ended among the unknown outcomes.
 EPOCH, TICK = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 UNUSED = ("schema", "exact_arguments", "original_arguments", "facts", "earlier_facts", "traceback", "comment")
@@ -37,10 +35,7 @@ class Row(NamedTuple):
     @property
     def summary(self) -> str:
         arguments = self.approval.arguments
-        values = (
-            [arguments.get("question", "")] if self.approval.kind == Kind.QUESTION else filter(None, words(arguments))
-        )
-        return " · ".join(value[:SUMMARY_CHARACTERS] for value in islice(values, 8))[:SUMMARY_CHARACTERS]
+        return summary(arguments.get("question") if self.approval.kind == Kind.QUESTION else arguments)
 
 
 def badge(user: Actor) -> str:
@@ -65,10 +60,8 @@ def page(user: Actor, tab: str, cursor: str) -> tuple[list[Row], str | None]:
     cards = _cards(user, tab).defer(*UNUSED).annotate(reference=F("task__reference"))
     found, following = (_latest_decided if tab == "decided" else _outcomes_then_oldest)(cards, cursor)
     votes = Counter(Vote.objects.filter(approval__in=[each.pk for each in found]).values_list("approval", flat=True))
-    decides = user.has_perm(DECIDE)
-    return [
-        Row(each, votes[each.pk], decides and each.pending and each.kind == Kind.APPROVAL) for each in found
-    ], following
+    selects = user.has_perm(DECIDE) and tab != "decided"
+    return [Row(each, votes[each.pk], selects and each.kind == Kind.APPROVAL) for each in found], following
 
 
 def _cards(user: Actor, tab: str) -> QuerySet[Approval]:
