@@ -1,5 +1,7 @@
 """The form for a new batch."""
 
+import csv
+import io
 import uuid
 from functools import cached_property
 from typing import Any
@@ -9,8 +11,10 @@ from django.forms import BoundField
 
 from agents import access
 from agents.batches import drafts, limits, table
+from agents.batches.models import Batch
 from agents.declare import registry
 from agents.errors import Invalid
+from agents.jsontext import Json
 from agents.pages.wording import label
 from agents.permissions import Actor
 
@@ -27,7 +31,7 @@ class BatchForm(forms.Form):
         required=False,
         strip=False,
         widget=forms.Textarea({"rows": 3, "class": "mono", "spellcheck": "false"}),
-        help_text=f"Copy the cells from a spreadsheet, with their header. Up to {limits.ROWS:,} rows.",
+        help_text=f"Spreadsheet cells, with their header. Up to {limits.ROWS:,} rows.",
     )
     encoding = forms.ChoiceField(label="The file's encoding", choices=table.ENCODINGS, required=False)
     separator = forms.ChoiceField(
@@ -57,7 +61,7 @@ class BatchForm(forms.Form):
         agent = agents.get(self["agent"].value())
         self.input_fields = {}
         for name, schema in drafts.input_schemas(agent).items() if agent else ():
-            self.input_fields[name] = field = f"input-{self['agent'].value()}-{name}"
+            self.input_fields[name] = field = _input_field(self["agent"].value(), name)
             self.fields[field] = forms.CharField(
                 label=schema.get("title") or label(name),
                 help_text=schema.get("description", ""),
@@ -103,3 +107,21 @@ class BatchForm(forms.Form):
             "rows": rows,
             "key": self.get_initial_for_field(self.fields["key"], "key"),
         }
+
+
+def filled_from(batch: Batch) -> Json:
+    """What to type to run it again: for real, after a rehearsal."""
+    cells = batch.rows.order_by("pk").values_list("cells", flat=True)
+    csv.writer(rows := io.StringIO(), delimiter="\t").writerows([batch.columns, *filter(None, cells)])
+    inputs = {_input_field(batch.agent, name): value for name, value in batch.inputs.items()}
+    typed = {name: getattr(batch, name) for name in (*AS_TYPED, "prompt")} | inputs
+    return typed | {
+        "rows": rows.getvalue(),
+        "separator": "tab",
+        "go_past_waiting": not batch.count_waiting,
+        "rehearsal": False,
+    }
+
+
+def _input_field(agent: str, name: str) -> str:
+    return f"input-{agent}-{name}"

@@ -42,5 +42,7 @@ def _unknown(label: str, name: str, columns: Sequence[str]) -> str:
         fix = f"Did you mean {{{close[0]}}}?"
     else:
         listed = ", ".join(column[:64] for column in columns[:20])
-        fix = f"The columns are: {listed}. For the braces themselves, write {{{{{name}}}}}."
+        fix = (
+            f"The columns are: {listed}. If that is not the header, give its line. For the text, write {{{{{name}}}}}."
+        )
     return f"{label} has {{{name}}}, but there is no such column. {fix}"

@@ -14,7 +14,7 @@ def erase_rows(task_ids: Iterable[int]) -> int:
 
 
 def delete_batches(before: datetime) -> int:
-    """Deletes the older batches that have no task left and nothing to launch, with their unlaunched rows."""
-    launched = Row.objects.filter(batch=OuterRef("pk"), state=Row.State.LAUNCHED)
-    spent = Batch.objects.filter(~Exists(launched), created_at__lt=before, due_at=None)
+    """Deletes the older batches whose tasks are all erased or gone, with the rows that were never launched."""
+    kept = Row.objects.filter(batch=OuterRef("pk"), task__isnull=False, task__erased_at=None)
+    spent = Batch.objects.filter(~Exists(kept), created_at__lt=before, due_at=None)
     return spent.delete()[1].get(Batch._meta.label, 0)

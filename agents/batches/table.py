@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import count, islice, pairwise
 from typing import NamedTuple
 
 from agents.batches import limits
@@ -31,6 +31,8 @@ SAMPLE = 200
 
 _STATED_SEPARATOR = re.compile(r'"?sep=([\t;,|])"?[\t;, ]*(?=[\r\n]|$)', re.I)
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # How exports stop Excel from dropping leading zeros.
+_FENCED = re.compile(r"\s*```\w*(?=[\r\n])(.*)```\s*", re.S)  # As a chat assistant gives a table.
+_TOTAL = re.compile(r"((grand |sub)?totals?|totale|totaal|sum|summe|gesamt|合计|合計|总计|итого):?", re.I)
 _NUMBER = re.compile(r"[-+]?[\d.,]+")
 
 
@@ -78,6 +80,8 @@ def read(text: str, separator: str = "", header_line: int | None = None) -> Tabl
     if separator and separator not in SEPARATORS:
         raise Invalid(f"separator must be one of {', '.join(SEPARATORS)}.")
     text, delimiter = text.lstrip("\ufeff"), SEPARATORS.get(separator)
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1]
     if stated := _STATED_SEPARATOR.match(text):
         text, delimiter = text[stated.end() :], delimiter or stated[1]
     records = list(islice(_records(text, delimiter or _delimiter(text, header_line)), limits.ROWS + SAMPLE))
@@ -90,6 +94,8 @@ def read(text: str, separator: str = "", header_line: int | None = None) -> Tabl
         raise Invalid(f"A batch may have at most {limits.ROWS:,} rows. Split the file.")
     notes = [f"The header is on line {header.line}. What is above it was skipped."] if start else []
     notes += ["Lines that repeat the header were skipped."] if len(rows) < len(below) else []
+    if _TOTAL.fullmatch(next(filter(None, rows[-1].cells), "")):
+        notes.append(f"Line {rows[-1].line:,} looks like a total. Remove it, unless it needs a task too.")
     return _squared(header, rows, notes)
 
 
@@ -144,7 +150,7 @@ def _fit(text: str, delimiter: str, header_line: int | None) -> tuple[int, ...] 
 
 
 def _header_index(records: list[Record], header_line: int | None) -> int:
-    """Titles are narrower than the table, and have one cell or an empty line between them and the header."""
+    """A title is narrower than the table, and has one value, gaps where cells were merged, or an empty line below."""
     if not records:
         raise Invalid("There are no rows. Upload a CSV file, or paste cells with their header.")
     if header_line:
@@ -154,12 +160,14 @@ def _header_index(records: list[Record], header_line: int | None) -> int:
         return lines.index(header_line)
     widths = Counter(record.width for record in records[:SAMPLE])
     usual = max(widths, key=lambda width: (width > 1, widths[width], width))
+    if usual == 1:
+        return next((index for index, record in enumerate(records) if not record.cells[0].startswith("# ")), 0)
     start = 0
-    for index, record in enumerate(records[:SAMPLE]):
-        if index and (records[index - 1].width == 1 or record.line > records[index - 1].line + 1):
-            start = index
+    for index, (record, following) in enumerate(pairwise(records[:SAMPLE])):
         if record.width >= usual:
             break
+        if record.width == 1 or "" in record.cells[1 : record.width] or following.line > record.line + 1:
+            start = index + 1
     return start if _names_columns(records, start) else 0
 
 

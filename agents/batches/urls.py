@@ -6,6 +6,7 @@ urlpatterns = [
     path("batches/", views.index, name="batches"),
     path("batches/new/", views.new, name="new_batch"),
     path("batches/<int:batch_id>/", views.detail, name="batch"),
+    path("batches/<int:batch_id>/again/", views.again, name="batch_again"),
     path("batches/<int:batch_id>/results.csv", views.download, name="batch_results"),
     path("batches/<int:batch_id>/cancel/", views.cancel, name="cancel_batch"),
     path("batches/<int:batch_id>/resume/", views.resume, name="resume_batch"),

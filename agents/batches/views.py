@@ -4,7 +4,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from agents.batches import actions, drafts, progress, results
-from agents.batches.forms import BatchForm
+from agents.batches.forms import BatchForm, filled_from
 from agents.batches.models import Batch
 from agents.errors import Conflict, Invalid, TooLarge, require
 from agents.jsontext import Json
@@ -54,6 +54,13 @@ def new(request: HttpRequest) -> HttpResponse:
     if "X-Live" not in request.headers:
         form.start_again()
     return render(request, "batches/form.html", context, status=422 if "launch" in request.POST else 200)
+
+
+@require_safe
+def again(request: HttpRequest, batch_id: int) -> HttpResponse:
+    require(request.user, OPERATE)
+    form = BatchForm(request.user, initial=filled_from(Batch.objects.find(request.user, batch_id)))
+    return render(request, "batches/form.html", {"form": form})
 
 
 @require_safe

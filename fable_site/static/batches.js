@@ -12,3 +12,4 @@ addEventListener("click", ({ target }) => {
 });
 
 rows.addEventListener("input", () => (file.value = ""));
+if (rows.value) preview();

@@ -30,6 +30,7 @@ def read(text, **options):
         "Refunds;\n;\norder;note\n007;1,50\n008;Zoë",
         "\n\n;order;note;;\n;;;;\n;007;1,50;;\n\n;008;Zoë;;\n;;;;\n",
         'order, note\n="007", "1,50"\n 008 ,Zoë,,\n',
+        "```csv\norder;note\n007;1,50\n008;Zoë\n```\n",
         "order;note\n007;1,50\norder;note\n008;Zoë",
     ],
 )
@@ -56,6 +57,12 @@ def test_blank_and_repeated_headers_get_names_and_short_rows_are_filled():
     found = table.read(",Name,name,name 2\n0,a,b,c\n1,d")
     assert found.columns == ["column 1", "Name", "name 3", "name 2"]
     assert found.rows[1].cells == ["1", "d", "", ""] and len(found.notes) == 3
+
+
+def test_group_headings_and_comments_are_skipped_and_a_total_is_pointed_out():
+    assert read("Who,,What,\na,b,c,d\n1,2,3,4") == [list("abcd"), list("1234")]
+    assert read("# Exported today\norder\n007") == [["order"], ["007"]]
+    assert "Line 3 looks like a total" in table.read("name,sum\nAnn,5\nTotal,5").notes[0]
 
 
 def test_the_separator_and_header_can_be_stated():

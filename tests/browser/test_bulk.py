@@ -54,7 +54,6 @@ def test_a_batch_from_its_file_to_its_results(site, visit, inspect):
     page.get_by_role("link", name="New batch").click()
     page.get_by_label("Upload").set_input_files({"name": "a.csv", "mimeType": "", "buffer": content.encode("cp1252")})
     expect(page.locator("#preview")).to_contain_text("Line 4 of the file is not UTF-8")
-    page.get_by_text("Encoding, separator").click()
     page.get_by_label("encoding").select_option("windows-1252")
     page.get_by_label("Agent").select_option("bank")
     (prompt := page.get_by_label("Prompt", exact=True)).fill("Check {acount}")
@@ -92,5 +91,7 @@ def test_pasted_rows_are_cancelled_together(site, visit, inspect):
     page.get_by_role("button", name="Cancel all").click()
     expect(page.locator("#tab-cancelled")).to_have_text("Cancelled 60")
     assert site.ledger("B") == []
+    page.get_by_role("link", name="Run again").click()
+    expect(page.locator("#preview")).to_contain_text("Pay 59,50 to Doe, Jane.")
     page.goto("/batches/")
     inspect(page, "batches")
