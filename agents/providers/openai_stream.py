@@ -59,7 +59,7 @@ class Completion:
         if self.reasoning.strip():
             content.insert(0, {"type": "thinking", "thinking": self.reasoning, "field": self.reasoning_field})
         taken = {block.get("id") for message in request.messages for block in message["content"]}
-        malformed = {}
+        malformed: dict[int, str] = {}
         for use in uses if request.may_call_tools else ():
             # Nine letters and digits are the one form that every server takes back.
             taken.add(id := use.id if use.id and use.id not in taken else secrets.token_hex(5)[:9])

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 from jsonschema.exceptions import ValidationError, best_match
 
@@ -16,7 +16,7 @@ from agents.jsontext import Json
 class SchemaParameters:
     def __init__(self, schema: Json) -> None:
         self._validator = schemas.validator(jsontext.checked(schema))
-        self._root: Any = self._validator.schema
+        self._root = cast(Json, self._validator.schema)
         self.schema = schemas.for_model(self._root)
         self._shown = names.for_parameters(self.schema["properties"])
         self._own = {shown: name for name, shown in self._shown.items()}
@@ -43,7 +43,7 @@ class SchemaParameters:
         """With the defaults, so that rules and people see what the server will use, unless they make it invalid."""
         with suppress(RecursionError):  # A default that holds itself.
             if self._validator.is_valid(filled := self._filled(arguments, self._root)):
-                return filled  # type: ignore[no-any-return]
+                return filled
         if errors := list(islice(self._validator.iter_errors(arguments), 20)):
             raise Invalid("; ".join(self._described(best_match([error])) for error in errors))
         return arguments

@@ -39,7 +39,7 @@ async def stdio(server: MCPServer, last_words: deque[str]) -> AsyncIterator[Any]
     _register((("", word) for word in command), by_name_only=True)
     if os.name == "posix":  # On Windows the SDK's job object does the same.
         command = [sys.executable, "-I", "-S", str(Path(__file__).with_name("watchdog.py")), str(os.getpid()), *command]
-    cwd = server.cwd and os.fspath(server.cwd)
+    cwd = os.fspath(server.cwd) if server.cwd else None
     read_end, write_end = os.pipe()
     (listener := threading.Thread(target=_listen, args=(server, read_end, last_words), daemon=True)).start()
     try:
