@@ -1,4 +1,4 @@
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router, Schema
@@ -56,7 +56,7 @@ def list_approvals(
     request: HttpRequest,
     status: Approval.Status | None = None,
     kind: Approval.Kind | None = None,
-    task: Query[Annotated[int | None, Field(ge=0, lt=2**63)]] = None,
+    task: int | None = Query(None, ge=0, lt=2**63),
     mine: bool = False,
     cursor: str | None = None,
 ) -> HttpResponse:

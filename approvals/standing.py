@@ -93,7 +93,7 @@ def _voter(user: Actor, card: Approval) -> Voter:
     """Looks up only what the card's rules ask about."""
     groups = _groups(user) if any(each["group"] for each in card.required) else []
     involved = card.excludes_launcher and (
-        card.task.launched_by_id == user.pk or Participant.objects.filter(task=card.task_id, user=user.pk).exists()
+        card.task.launched_by_id == user.pk or any(each.user_id == user.pk for each in card.task.participants.all())
     )
     return Voter(user.get_username(), groups, involved)
 
