@@ -45,6 +45,7 @@ api = DocumentedAPI(urls_namespace="api", auth=Bearer(), parser=StrictParser())
 for area in (
     "agents",
     "agents.files",
+    "agents.pages",
     "agents.history",
     "agents.schedules",
     "agents.batches",

@@ -41,7 +41,8 @@ class Page(Swagger):
 
 class DocumentedAPI(NinjaAPI):
     def __init__(self, **options: Any) -> None:
-        docs = Page({"defaultModelsExpandDepth": 0, "validatorUrl": None})
+        # Deep links would nest a link in each button, which screen readers cannot announce.
+        docs = Page({"deepLinking": False, "defaultModelsExpandDepth": 0, "validatorUrl": None})
         super().__init__(title="Fable Console API", version="1", description=INTRODUCTION, docs=docs, **options)
 
     def get_openapi_schema(self, **options: Any) -> Any:

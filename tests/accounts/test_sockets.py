@@ -1,6 +1,7 @@
 """Who may open a socket, on a real server."""
 
 import json
+from contextlib import contextmanager
 
 import httpx2
 import pytest
@@ -19,18 +20,19 @@ def site():
         yield running
 
 
+@contextmanager
 def listen(site, **headers):
-    socket = connect(f"ws://127.0.0.1:{site.port}/ws/tasks/{site.task}", additional_headers=headers, proxy=None)
-    assert json.loads(socket.recv(60))["seq"] == 1
-    return socket
+    with connect(f"ws://127.0.0.1:{site.port}/ws/tasks/{site.task}", additional_headers=headers, proxy=None) as socket:
+        assert json.loads(socket.recv(60))["seq"] == 1
+        yield socket
 
 
 def refused(site, **headers):
     try:
-        listen(site, **headers).close()
+        with listen(site, **headers):
+            return False
     except InvalidStatus as error:
         return error.response.status_code == 403
-    return False
 
 
 def closing_code(socket):
@@ -89,7 +91,7 @@ def test_deactivation_closes_both_kinds(site):
         {"Cookie": browser_of(site, "bob")[1], "Origin": site.url},
         {"Authorization": f"Bearer {site.tokens['bob']}"},
     )
-    sockets = [listen(site, **headers) for headers in kinds]
+    sockets = [site.enter_context(listen(site, **headers)) for headers in kinds]
     site.post(f"/people/{site.get('/people', q='bob')['items'][0]['id']}/deactivate")
     assert [closing_code(socket) for socket in sockets] == [4403, 4403]
     assert all(refused(site, **headers) for headers in kinds)
