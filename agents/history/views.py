@@ -65,7 +65,7 @@ def _menus(request: HttpRequest) -> list[Json]:
         "agent": ("Agent", "Any agent", _named(agent.name for agent in agents)),
         "person": ("Launched by", "Anyone", _named(people)),
         "tool": ("Tool", "Any tool", _named([*declared, *used.values_list("tool", flat=True).distinct()])),
-        "changed": ("What changed", "Any change", dict(Change.choices)),
+        "changed": ("What changed", "Changed or not", dict(Change.choices)),
     }
     shown = []
     for name, (label, blank, options) in menus.items():

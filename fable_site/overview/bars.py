@@ -13,7 +13,7 @@ from django.utils.safestring import SafeString
 
 BAR_SHARE = 0.7
 THINNEST = 0.8  # Percent of the height, so that one failure in a thousand still shows.
-DATE_LABELS = 5
+DATE_LABELS = 4
 
 
 class Series(NamedTuple):

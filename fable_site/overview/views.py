@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -11,7 +13,8 @@ from fable_site.overview import charts, figures, present
 from fable_site.overview.counting import WAIT_LIMITS
 
 PERIODS = ("7", "30", "90")
-BANDS = [*(f"Within {duration(limit)}" for limit in WAIT_LIMITS), "Longer"]
+LIMITS = [duration(limit) for limit in WAIT_LIMITS]
+BANDS = [f"Up to {LIMITS[0]}", *(f"{low} – {high}" for low, high in pairwise(LIMITS)), f"Over {LIMITS[-1]}"]
 TOOLS_SHOWN = 8
 
 

@@ -23,6 +23,11 @@ def percent(share: float | None) -> str:
 
 
 @register.filter
+def roughly(seconds: float | None) -> float | None:
+    return seconds and (round(seconds / 60) * 60 if seconds > 120 else seconds)
+
+
+@register.filter
 def thousands(number: int) -> str:
     return f"{number:,}"
 
