@@ -198,12 +198,12 @@ def launches_in_last_minute(actor: Actor) -> int:
     since = sql.prepared(Task, {"created_at": timezone.now() - timedelta(minutes=1)})
     # "+ 0" keeps the database to the index on the date: the person's own index covers all their past.
     statement = "SELECT COUNT(*) FROM agents_task WHERE created_at > %s AND launched_by_id + 0 = %s"
-    return sql.query(statement, [*since, actor.pk])[0][0]
+    return sql.quick(statement, [*since, actor.pk])[0][0]
 
 
 def _create(actor: Actor, declared: Agent, steps: int, **fields: Any) -> Task:
     model, now = providers.model_for(declared), timezone.now()
-    task = Task.objects.create(launched_by=actor, model=model, due_at=now, last_seq=steps, indexed_seq=steps, **fields)
+    task = sql.create(Task(launched_by=actor, model=model, due_at=now, last_seq=steps, indexed_seq=steps, **fields))
     signals.text_added.send(None, task=task, texts=[task.prompt, task.reference, *words(task.inputs)])
     tasks.hint(task.pk)
     live.changed(task)

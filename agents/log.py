@@ -10,7 +10,7 @@ ALL = 2**31 - 1
 
 
 def read(task_id: int, after: int = 0, limit: int = ALL) -> list[Entry]:
-    rows = sql.query(
+    rows = sql.quick(
         "SELECT seq, kind, at, data FROM agents_step WHERE task_id = %s AND seq > %s ORDER BY seq LIMIT %s",
         [task_id, after, limit],
     )
@@ -20,7 +20,7 @@ def read(task_id: int, after: int = 0, limit: int = ALL) -> list[Entry]:
 def whole_output(task_id: int, seq: int) -> str | None:
     """All that a result's tool returned, or None if that step is no result."""
     statement = "SELECT data, rest FROM agents_step WHERE task_id = %s AND seq = %s AND kind = 'result'"
-    return next((jsontext.loads(data)["output"] + rest for data, rest in sql.query(statement, [task_id, seq])), None)
+    return next((jsontext.loads(data)["output"] + rest for data, rest in sql.quick(statement, [task_id, seq])), None)
 
 
 def public(step: Entry, admin: bool) -> Json:

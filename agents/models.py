@@ -155,7 +155,7 @@ class Call(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["subject", "created_at"], condition=Q(subject__gt=""), name="call_subject"),
-            models.Index(fields=["outcome", "task"], condition=Q(write=True), name="call_change"),
+            models.Index(fields=["outcome", "task", "write"], name="call_outcome"),
             models.Index(fields=["tool", "task"], name="call_tool"),
             models.Index(fields=["created_at"], name="call_created"),
             models.Index(models.F("tool"), ARGUMENTS_START, condition=Q(write=True, subject=""), name="call_same"),

@@ -1,13 +1,13 @@
-"""Plain statements for the paths that run on every step, where building a queryset costs more than running it.
+"""Plain statements for the paths that every task takes, where building a queryset costs more than running it.
 
 All of it is SQL that SQLite and PostgreSQL read alike.
 """
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import DatabaseError, InterfaceError, connections
 from django.db.models import Model
@@ -15,6 +15,9 @@ from django.db.models import Model
 from agents.jsontext import Json
 
 ROWS_PER_STATEMENT = 200
+ROWS_WORTH_PREPARING = 6
+
+Row = TypeVar("Row", bound=Model)
 
 # Hundreds of threads may wait on a model. Letting only a few at a time into the database keeps the pool small.
 _slots = threading.BoundedSemaphore(6)
@@ -47,7 +50,15 @@ def borrowed(urgent: bool = False) -> Iterator[None]:
 def query(statement: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
     with connections["default"].cursor() as cursor:
         cursor.execute(statement, parameters)
-        return cursor.fetchall()
+        return cursor.fetchall() if cursor.description else []
+
+
+def quick(statement: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
+    """`query` for a statement that runs often and has one good plan whatever its values, so it can stay prepared."""
+    connection = connections["default"]
+    run = getattr(connection, "run_prepared", None)
+    watched = connection.queries_logged or connection.execute_wrappers
+    return run(statement, parameters) if run and not watched else query(statement, parameters)
 
 
 def prepared(model: type[Model], values: Json) -> list[Any]:
@@ -60,11 +71,72 @@ def insert(model: type[Model], rows: Sequence[Json], on_conflict: str = "") -> N
     """Inserts rows that all have the same column names in the same order."""
     for start in range(0, len(rows), ROWS_PER_STATEMENT):
         chunk = rows[start : start + ROWS_PER_STATEMENT]
-        columns = ", ".join(f'"{name}"' for name in chunk[0])
-        places = ", ".join([f"({', '.join(['%s'] * len(chunk[0]))})"] * len(chunk))
-        parameters = [value for row in chunk for value in prepared(model, row)]
-        with connections["default"].cursor() as cursor:
-            cursor.execute(f"INSERT INTO {model._meta.db_table} ({columns}) VALUES {places} {on_conflict}", parameters)
+        run = quick if len(chunk) <= ROWS_WORTH_PREPARING else query
+        statement = _insertion(model, tuple(chunk[0]), len(chunk))
+        run(f"{statement} {on_conflict}", [value for row in chunk for value in prepared(model, row)])
+
+
+def create(row: Row) -> Row:
+    """`row.save()` for a new row with an `id`. It sends no signal."""
+    model = type(row)
+    values = {name: getattr(row, name) for name in _fields(model) if name != "id"}
+    [(row.pk,)] = quick(f"{_insertion(model, tuple(values), 1)} RETURNING id", prepared(model, values))
+    row._state.adding, row._state.db = False, "default"
+    return row
+
+
+def update(row: Model, *names: str) -> None:
+    """`row.save(update_fields=names)`. It sends no signal."""
+    values = prepared(type(row), {name: getattr(row, name) for name in names})
+    quick(f"UPDATE {row._meta.db_table} SET {assignments(names)} WHERE id = %s", [*values, row.pk])
+
+
+def select(
+    model: type[Row], where: str, parameters: Sequence[Any], without: tuple[str, ...] = (), lock: bool = False
+) -> list[Row]:
+    """The rows that match. The fields that it goes `without` are deferred."""
+    locking = " FOR NO KEY UPDATE" if lock and connections["default"].features.has_select_for_update else ""
+    found = quick(f"SELECT {columns(model, without)} FROM {model._meta.db_table} WHERE {where}{locking}", parameters)
+    return instances(model, found, without)
+
+
+def instances(model: type[Row], rows: list[tuple[Any, ...]], without: tuple[str, ...] = ()) -> list[Row]:
+    """From rows that have the model's `columns`."""
+    connection, (names, converters) = connections["default"], _reading(model, without)
+    made = []
+    for values in map(list, rows):
+        for index, convert, column in converters:
+            values[index] = convert(values[index], column, connection)
+        made.append(model.from_db("default", names, values))
+    return made
+
+
+def assignments(names: Sequence[str] | Json) -> str:
+    return ", ".join(f'"{name}" = %s' for name in names)
+
+
+@cache
+def columns(model: type[Model], without: tuple[str, ...] = ()) -> str:
+    return ", ".join(f'"{name}"' for name in _reading(model, without)[0])
+
+
+@cache
+def _reading(
+    model: type[Model], without: tuple[str, ...]
+) -> tuple[list[str], list[tuple[int, Callable[..., Any], Any]]]:
+    connection = connections["default"]
+    names, converters = [name for name in _fields(model) if name not in without], []
+    for index, name in enumerate(names):
+        column = _fields(model)[name].get_col(model._meta.db_table)
+        for convert in connection.ops.get_db_converters(column) + column.get_db_converters(connection):
+            converters.append((index, convert, column))
+    return names, converters
+
+
+@cache
+def _insertion(model: type[Model], names: tuple[str, ...], count: int) -> str:
+    quoted, places = ", ".join(f'"{name}"' for name in names), f"({', '.join(['%s'] * len(names))})"
+    return f"INSERT INTO {model._meta.db_table} ({quoted}) VALUES {', '.join([places] * count)}"
 
 
 @cache

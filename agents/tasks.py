@@ -27,15 +27,14 @@ def advance(task_id: int) -> None:
 
 def lock(task_id: int) -> Task:
     """Locks the task's row for the rest of the transaction. Call it before changing anything else about a task."""
-    try:
-        return Task.objects.select_for_update(no_key=True).defer("prompt", "result").get(pk=task_id)
-    except Task.DoesNotExist:
-        raise NotFound(f"There is no task {task_id}.") from None
+    for task in sql.select(Task, "id = %s", [task_id], without=("prompt", "result"), lock=True):
+        return task
+    raise NotFound(f"There is no task {task_id}.")
 
 
 def wake(task: Task) -> None:
     """Has the task's holder, or else any worker, look at what this transaction stored."""
-    [(task.status,)] = sql.query(
+    [(task.status,)] = sql.quick(
         "UPDATE agents_task SET poked = TRUE, blocked = '', due_at = CASE WHEN lease = '' THEN %s ELSE due_at END,"
         " status = CASE WHEN status = 'waiting' THEN 'queued' ELSE status END WHERE id = %s RETURNING status",
         [*sql.prepared(Task, {"due_at": timezone.now()}), task.pk],

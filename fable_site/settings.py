@@ -120,17 +120,19 @@ if FABLE_DATABASE_URL:
     DATABASES = {"default": env.db_url_config(FABLE_DATABASE_URL)}
     if DATABASES["default"].get("ENGINE") != "django.db.backends.postgresql":
         raise ImproperlyConfigured("FABLE_DATABASE_URL must start with postgresql://. Leave it unset for SQLite.")
-    DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
+    DATABASES["default"]["ENGINE"] = "fable_site.backends.postgresql"
     DATABASES["default"]["OPTIONS"] = {
-        "pool": {"min_size": 2, "max_size": 16, "timeout": 10},
+        "pool": {"min_size": 2, "max_size": 16, "timeout": 10, "reconnect_timeout": 2},
         "connect_timeout": 5,
+        "tcp_user_timeout": 30_000,
+        "prepare_threshold": 2**31,  # Only when asked. None would mean never.
         # A stalled worker must not keep a task's row locked for longer than its lease.
         "options": f"-c idle_in_transaction_session_timeout={int(FABLE_LEASE_SECONDS * 1000)}",
     } | DATABASES["default"].get("OPTIONS", {})
 else:
     DATABASES = {
         "default": {
-            "ENGINE": "fable_site.sqlite",
+            "ENGINE": "fable_site.backends.sqlite",
             "NAME": FABLE_HOME / "fable.sqlite3",
             "CONN_MAX_AGE": None,
             "TEST": {"NAME": str(FABLE_HOME / "test.sqlite3")},  # Tools run on threads, which need a file.
@@ -154,7 +156,7 @@ if FABLE_REDIS_URL:
         }
     }
 else:
-    CELERY_BROKER_URL = "memory://"
+    CELERY_BROKER_URL = "memory://localhost/"
     CELERY_BROKER_TRANSPORT = "fable_site.queue:Transport"
     CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
 

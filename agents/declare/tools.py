@@ -47,6 +47,8 @@ class Tool:
     subject: str = ""
     reconcile: Function | None = None
 
+    do_not_call_in_templates = True  # Or {{ tool.name }} would run it.
+
     def __post_init__(self) -> None:
         self.title = self.title or re.sub(r"[_-]+", " ", self.name).strip().capitalize()
         names = list(self.parameters.schema.get("properties", {}))

@@ -32,10 +32,11 @@ class NotNow(Exception):
 def ask(run: Run, request: Request, stream: bool = False) -> tuple[Reply, Json]:
     """The reply, and its cost as fields for a step. Raises NotNow, PromptTooLong or TaskFailed."""
     _wait_for_turn(run, request.model)
-    run.journal.commit()
+    if not run.journal.only_opened:
+        run.journal.commit()
     if run.hold.poked:
         raise NotNow
-    began, after, offset = time.monotonic(), run.transcript.seq, 0
+    began, after, offset = time.monotonic(), run.task.last_seq, 0
 
     def on_text(text: str) -> None:
         nonlocal offset

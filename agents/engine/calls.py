@@ -5,7 +5,7 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from agents import jsontext, models
+from agents import jsontext, models, sql
 from agents.declare.context import ToolError
 from agents.declare.parameters import Arguments
 from agents.declare.tools import Tool
@@ -18,7 +18,6 @@ from agents.engine.run import Run, error_text
 from agents.engine.transcript import Call
 from agents.errors import Invalid
 from agents.models import Task
-from agents.sql import query
 
 SUGGESTION = "The service behind this tool may be down. Try another way, or tell the person what could not be done."
 WOULD = {"go": "would have run at once", "wait": "would have waited for approval", "deny": "would have been denied"}
@@ -169,7 +168,7 @@ class Calls:
                     write.proposal = replace(write.proposal, starting=not self.blocked)
                 going = [each for each, verdict in self._verdicts(candidates) if self._obey(each, verdict)]
                 if not self.flights and all(call.card for call in self.transcript.open_calls) and self.busy:
-                    self.journal.release_now()
+                    self.journal.release_with_commit()
         if write in going:
             self.hold.confirm()
         elif write:
@@ -179,7 +178,7 @@ class Calls:
 
     def _why_no_write(self, call: Call) -> str:
         task = self.run.task
-        if query("SELECT 1 FROM agents_pause WHERE agent IN (%s, %s)", [task.agent, models.Pause.EVERY_AGENT]):
+        if sql.quick("SELECT 1 FROM agents_pause WHERE agent IN (%s, %s)", [task.agent, models.Pause.EVERY_AGENT]):
             return Task.Blocked.PAUSE
         if self.transcript.may_have_stragglers and stragglers.running(task.pk) - {call.id}:
             return Task.Blocked.WRITE

@@ -77,7 +77,7 @@ class Doubt:
 
 
 class Gate(Protocol):
-    """Each function but `decisions` runs inside the engine's transaction, with the task's row locked."""
+    """Each function but `decisions` is always called in the engine's transaction, with the task's row locked."""
 
     def check(self, task: Task, proposals: list[Proposal]) -> list[Verdict]:
         """Applies the rules as they are now to each call, opening its card, or opening it again, where one is needed.

@@ -29,7 +29,8 @@ class Journal:
         self.index = index.Index(task, self.transcript, steps)
         self.released = False
         self._unsaved: list[tuple[Entry, str]] = []
-        self._fields: Json = {}
+        self._fenced = 0  # How many of those the task's row already reflects.
+        self._parking: Json = {}
         self._chores: list[Callable[[], object]] = []
         self._indexed = time.monotonic()
 
@@ -47,6 +48,11 @@ class Journal:
         self.transcript.apply(step)
         self._unsaved.append((step, rest))
 
+    @property
+    def only_opened(self) -> bool:
+        """All that is unsaved is the first segment. Losing it loses nothing, so it can wait for the first reply."""
+        return [step.data.get("reason") for step, _ in self._unsaved] == ["start"]
+
     def with_next_commit(self, chore: Callable[[], object]) -> None:
         self._chores.append(chore)
 
@@ -56,47 +62,58 @@ class Journal:
                 pass
 
     @contextmanager
-    def locked(self, taking_pokes: bool = False) -> Iterator[None]:
+    def locked(self, **fields: Any) -> Iterator[None]:
         """A transaction that has checked the lease and holds the task's row. It saves what was and is added."""
         self.hold.check()
         with sql.borrowed(), transaction.atomic():
-            if taking_pokes:
-                self._fields["poked"] = False
-            self._save()
+            self._fence(fields)
             yield
-            if self._unsaved or self._fields or self._chores:
-                self._save()
+            if self._parking or self._fenced < len(self._unsaved):
+                self._fence({})
+            self._save()
             live.changed(self.task)
 
     def release(self, due_at: datetime | None = None, blocked: str = "") -> None:
-        """Lets go of the task, unless somebody has acted on it since it last looked."""
-        if self.hold.poked:
-            return
+        """Commits and lets go of the task, unless somebody has acted on it since it last looked."""
+        self.release_with_commit(due_at, blocked)
         with self.locked():
-            self.release_now(due_at, blocked)
+            pass
 
-    def release_now(self, due_at: datetime | None = None, blocked: str = "") -> None:
-        """The same, inside `locked`."""
-        if self.hold.poked:
-            return
+    def release_with_commit(self, due_at: datetime | None = None, blocked: str = "") -> None:
+        """The same, from inside `locked`."""
         end = self.transcript.end
         status = end["status"] if end else Task.Status.QUEUED if due_at else Task.Status.WAITING
-        self._fields |= {"lease": "", "due_at": due_at, "status": status, "blocked": blocked, "recoveries": 0}
-        self.released = True
+        self._parking = {"lease": "", "due_at": due_at, "status": status, "blocked": blocked, "recoveries": 0}
+
+    def _fence(self, fields: Json) -> None:
+        """Brings the task's row up to date if the lease is still this hold's, which also locks the row."""
+        if steps := [step for step, _ in self._unsaved[self._fenced :]]:
+            fields |= self._totals(steps)
+        self._fenced, parking, self._parking = len(self._unsaved), self._parking, {}
+        if parking or time.monotonic() - self._indexed > INDEX_EVERY_SECONDS:
+            fields["indexed_seq"] = self.transcript.seq
+        self.released = bool(parking) and self._update(fields | parking, "AND NOT poked")
+        if not (self.released or self._update(fields)):
+            raise lease.LeaseLost
+
+    def _update(self, fields: Json, condition: str = "") -> bool:
+        found = sql.quick(
+            f"UPDATE agents_task SET {sql.assignments(fields) or 'lease = lease'}"
+            f" WHERE id = %s AND lease = %s {condition} RETURNING poked",
+            [*sql.prepared(Task, fields), self.task.pk, self.hold.token],
+        )
+        if found:
+            self.hold.poked = bool(found[0][0])
+            vars(self.task).update(fields)
+        return bool(found)
 
     def _save(self) -> None:
-        steps, self._unsaved = self._unsaved, []
-        fields, self._fields = self._fields, {}
-        entries = [step for step, _ in steps]
-        if steps:
-            fields |= self._totals(entries)
-        if indexing := self.released or time.monotonic() - self._indexed > INDEX_EVERY_SECONDS:
-            fields["indexed_seq"], self._indexed = self.transcript.seq, time.monotonic()
-        self._fence(fields)
-        rows = [{"task_id": self.task.pk, **step._asdict(), "rest": rest} for step, rest in steps]
-        sql.insert(Step, rows)
-        self.index.update(entries, everything=indexing)
-        for step in entries:
+        steps, self._unsaved, self._fenced = self._unsaved, [], 0
+        sql.insert(Step, [{"task_id": self.task.pk, **step._asdict(), "rest": rest} for step, rest in steps])
+        if indexing := self.task.indexed_seq == self.transcript.seq:
+            self._indexed = time.monotonic()
+        self.index.update([step for step, _ in steps], everything=indexing)
+        for step, _ in steps:
             self._follow(step)
         while self._chores:
             self._chores.pop(0)()
@@ -114,18 +131,6 @@ class Journal:
                 result = folded.turn.text if folded.turn and step.data["status"] == Task.Status.COMPLETED else ""
                 fields |= {"result": result, "error": step.data.get("error", ""), "finished_at": step.at}
         return fields
-
-    def _fence(self, fields: Json) -> None:
-        """Updates the task's row only if the lease is still this hold's, which also locks the row."""
-        assignments = ", ".join(f'"{name}" = %s' for name in fields) or "lease = lease"
-        found = sql.query(
-            f"UPDATE agents_task SET {assignments} WHERE id = %s AND lease = %s RETURNING poked",
-            [*sql.prepared(Task, fields), self.task.pk, self.hold.token],
-        )
-        if not found:
-            raise lease.LeaseLost
-        self.hold.poked = bool(found[0][0])
-        vars(self.task).update(fields)
 
     def _follow(self, step: Entry) -> None:
         """What else changes in a step's transaction."""

@@ -24,7 +24,7 @@ class Hold:
     def __init__(self, task: Task) -> None:
         self.task_id, self.token = task.pk, task.lease
         self.renewed = time.monotonic()
-        self.poked = task.poked
+        self.poked = False
         self.lost = False
         self.news = threading.Event()  # A tool finished, somebody acted, or the lease was lost.
         self._writing = self._blocked = False
@@ -84,14 +84,15 @@ def expiry() -> datetime:
 def claim(task_id: int) -> Task | None:
     """Takes the task if it has work and nobody holds it, or its holder's lease ran out."""
     until, now = (sql.prepared(Task, {"due_at": moment})[0] for moment in (expiry(), timezone.now()))
-    claimed = Task.objects.raw(
+    claimed = sql.quick(
         "UPDATE agents_task SET recoveries = recoveries + CASE WHEN lease = '' THEN 0 ELSE 1 END,"
-        " lease = %s, due_at = %s, blocked = '',"
+        " lease = %s, due_at = %s, blocked = '', poked = FALSE,"
         " status = CASE WHEN status IN ('queued', 'waiting') THEN 'running' ELSE status END"
-        " WHERE id = %s AND (due_at <= %s OR lease = '' AND due_at IS NOT NULL) RETURNING *",
+        " WHERE id = %s AND (due_at <= %s OR lease = '' AND due_at IS NOT NULL)"
+        f" RETURNING {sql.columns(Task)}",
         [secrets.token_hex(8), until, task_id, now],
     )
-    return next(iter(list(claimed)), None)
+    return next(iter(sql.instances(Task, claimed)), None)
 
 
 def renew(held: list[Hold]) -> None:
@@ -99,7 +100,7 @@ def renew(held: list[Hold]) -> None:
     for hold in held:
         began = time.monotonic()
         with sql.borrowed(urgent=True):
-            kept = sql.query(
+            kept = sql.quick(
                 "UPDATE agents_task SET due_at = %s WHERE id = %s AND lease = %s RETURNING id",
                 [*sql.prepared(Task, {"due_at": expiry()}), hold.task_id, hold.token],
             )
@@ -122,7 +123,7 @@ def notice_pokes() -> None:
         return
     with sql.borrowed(urgent=True):
         # By due_at, so that the small index of tasks with work to do is used.
-        poked = sql.query("SELECT lease FROM agents_task WHERE due_at IS NOT NULL AND poked AND lease != ''")
+        poked = sql.quick("SELECT lease FROM agents_task WHERE due_at IS NOT NULL AND poked AND lease != ''")
         found = [held[token] for (token,) in poked if token in held]
         told = Instruction.objects.filter(task__in=[hold.task_id for hold in found if hold._blocked])
         urgent = set(told.values_list("task", flat=True))

@@ -46,6 +46,7 @@ def _hold(task: Task) -> None:
         live.changed(task)
         with sql.borrowed():
             run = Run(Journal(task, hold))
+            news.take_first(run)
         _drive(run)
     except lease.LeaseLost:
         pass

@@ -14,16 +14,27 @@ REFUSALS = {
 }
 
 
+def take_first(run: Run) -> None:
+    """As a hold begins. Decisions alone need no transaction: they are final, and can be read again after a crash."""
+    if sql.quick("SELECT 1 FROM agents_instruction WHERE task_id = %s LIMIT 1", [run.task.pk]):
+        run.hold.poked = True
+    else:
+        _take_decisions(run)
+
+
 def take(run: Run) -> None:
     """Decisions come first: a late result is judged against the answer that a person has already given."""
-    transcript = run.transcript
-    with run.journal.locked(taking_pokes=True):
-        waiting = {call.card: call for call in [*transcript.open_calls, *transcript.doubted.values()] if call.card}
-        for decision in gate().decisions(run.task, list(waiting)) if waiting else []:
-            _decide(run, waiting[decision.approval], decision)
-        taken = sql.query("DELETE FROM agents_instruction WHERE task_id = %s RETURNING id, kind, data", [run.task.pk])
+    with run.journal.locked(poked=False):
+        _take_decisions(run)
+        taken = sql.quick("DELETE FROM agents_instruction WHERE task_id = %s RETURNING id, kind, data", [run.task.pk])
         for _, kind, text in sorted(taken):
             _obey(run, kind, jsontext.loads(text))
+
+
+def _take_decisions(run: Run) -> None:
+    waiting = {call.card: call for call in [*run.transcript.open_calls, *run.transcript.doubted.values()] if call.card}
+    for decision in gate().decisions(run.task, list(waiting)) if waiting else []:
+        _decide(run, waiting[decision.approval], decision)
 
 
 def _decide(run: Run, call: Call, decision: Decision) -> None:

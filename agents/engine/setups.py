@@ -44,7 +44,7 @@ def describe_routes(agent: Agent) -> str:
 
 
 def store(setup: Setup) -> None:
-    if not sql.query("SELECT 1 FROM agents_setup WHERE digest = %s", [setup.digest]):
+    if not sql.quick("SELECT 1 FROM agents_setup WHERE digest = %s", [setup.digest]):
         row = {"digest": setup.digest, "system": setup.system, "tools": setup.tools}
         sql.insert(Setup, [row], "ON CONFLICT (digest) DO NOTHING")
 

@@ -299,7 +299,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="call",
-            index=models.Index(condition=models.Q(("write", True)), fields=["outcome", "task"], name="call_change"),
+            index=models.Index(fields=["outcome", "task", "write"], name="call_outcome"),
         ),
         migrations.AddIndex(
             model_name="call",
