@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from collections import Counter
+from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
@@ -18,6 +19,7 @@ from agents.models import Task, Worker
 
 WAVE = 10  # Rows in one transaction. On SQLite nobody else writes meanwhile.
 TURN_SECONDS = 0.3
+BEHIND = timedelta(seconds=0.1)
 
 _feeding = threading.Lock()
 
@@ -56,7 +58,7 @@ def _turn() -> tuple[int, int] | None:
         "SELECT id, concurrency, count_waiting FROM batches_batch WHERE due_at <= %s ORDER BY due_at",
         sql.prepared(Batch, {"due_at": timezone.now()}),
     )
-    if not due:
+    if not due or _workers_are_behind():
         return None
     working, waiting = _open_tasks()
     rooms = {}
@@ -68,6 +70,12 @@ def _turn() -> tuple[int, int] | None:
         return None
     batch_id = min(rooms, key=lambda each: working[each])
     return batch_id, min(rooms[batch_id], WAVE, math.ceil(free / len(rooms)))
+
+
+def _workers_are_behind() -> bool:
+    """Free threads do not mean free CPU. While any task is kept waiting to be picked up, more would only slow it."""
+    statement = "SELECT 1 FROM agents_task WHERE due_at < %s AND lease = '' AND blocked = '' LIMIT 1"
+    return bool(sql.query(statement, sql.prepared(Task, {"due_at": timezone.now() - BEHIND})))
 
 
 def _open_tasks() -> tuple[Counter[int], Counter[int]]:

@@ -5,7 +5,6 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
-from django.db.models import F
 from django.utils import timezone
 
 from agents import access, actions
@@ -14,7 +13,6 @@ from agents.batches.actions import report
 from agents.batches.models import Batch, Row
 from agents.engine import budget
 from agents.errors import Invalid, Refusal, TooMany
-from agents.models import Task
 from agents.permissions import OPERATE
 
 KEY_PREFIX = "batch:"
@@ -82,8 +80,7 @@ def _launch(batch: Batch, rows: list[Row]) -> None:
 
 def _launches_left(batch: Batch) -> int:
     most = limits.share_of(settings.FABLE_LAUNCHES_PER_MINUTE)
-    recent = Task.objects.filter(created_at__gt=timezone.now() - timedelta(minutes=1))
-    left = most - recent.alias(by=F("launched_by") + 0).filter(by=batch.owner_id).count()  # By the date index.
+    left = most - actions.launches_in_last_minute(batch.owner)
     if left <= 0:
         raise TooMany(f"Batches launch at most {most:,} tasks a minute for one person, half of that person's limit.")
     return left

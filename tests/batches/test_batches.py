@@ -34,6 +34,7 @@ class Refund(BaseModel):
 @pytest.fixture(autouse=True)
 def model(db, ledger, monkeypatch):
     monkeypatch.setattr(feeder, "TURN_SECONDS", 60)
+    monkeypatch.setattr(feeder, "BEHIND", timedelta(hours=1))
     Worker.objects.create(name="w", concurrency=12, busy=0, alive_until=timezone.now() + timedelta(hours=1))
     with ScriptedModel() as scripted, patch.dict("os.environ", scripted.environment):
         yield scripted
@@ -116,6 +117,14 @@ def test_batches_share_half_of_the_workers_fairly(start, counts):
     assert Task.objects.count() == 6
     end_all("completed")
     assert [counts(url).get("queued") for url in urls] == [3, 3]
+
+
+def test_no_row_starts_while_a_task_is_kept_waiting_for_a_worker(start, counts, operator):
+    task, _ = actions.launch(operator, "bank", "Mine.")
+    Task.objects.update(due_at=task.due_at - 2 * feeder.BEHIND)
+    assert counts(url := start()) == {"pending": 5}
+    end_all("completed")
+    assert counts(url) == {"queued": 2, "pending": 3}
 
 
 def test_a_batch_leaves_half_of_the_launch_rate(client, start, counts, operator, settings):
