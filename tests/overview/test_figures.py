@@ -9,6 +9,7 @@ from django.template import Context, Template
 from django.utils import timezone
 
 from agents import actions, switches
+from agents.engine import sweep
 from agents.models import Task, Worker
 from agents.testing import Turn, call, together, work
 from approvals.models import Approval, Rule
@@ -148,8 +149,6 @@ def test_an_unknown_cost_never_reads_as_zero(trials, overview, browse, viewer):
 
 
 def test_a_rules_denial_is_no_persons_decision(launch, overview):
-    from agents.engine import sweep
-
     launch(call("pay", ref="A", amount=1), "Done.")
     Rule.objects.create(name="no", tool="pay", action="deny", bound_up_to=0)
     sweep.chores()
