@@ -53,7 +53,7 @@ def test_a_refund_is_launched_watched_and_approved_in_a_second_tab(site, visit, 
 def test_a_rejected_refund_changes_nothing(site, visit):
     page = visit("/tasks/new/?agent=refunds&prompt=Refund+order+ORD-1005")
     launch(page)
-    page.locator("#timeline").get_by_text("Reject", exact=False).first.click()
+    page.locator("#timeline").get_by_role("button", name="Reject").click()
     page.locator("#timeline textarea:visible").fill("Outside our policy")
     page.keyboard.press("Control+Enter")
     expect(page.locator(".answer")).to_contain_text("Outside our policy")

@@ -55,7 +55,7 @@ def test_an_update_keeps_focus_typing_folds_and_the_button_under_the_pointer(sit
     first, page = site.card(task), visit(f"/tasks/{task}/")
     page.locator(".call summary").first.click()
     second = page.locator(".call").last
-    second.get_by_text("Reject").first.click()
+    second.get_by_role("button", name="Reject").click()
     (reason := second.locator("textarea:visible")).fill("Half a thou")
     (button := second.locator("button:visible").last).hover()
     before = button.bounding_box()
@@ -67,7 +67,8 @@ def test_an_update_keeps_focus_typing_folds_and_the_button_under_the_pointer(sit
     expect(page.locator(".call > details").first).to_have_attribute("open", "")
     assert abs(button.bounding_box()["y"] - before["y"]) <= 1
 
-    page.get_by_role("button", name="Cancel", exact=True).first.click()
+    page.keyboard.press("Escape")
+    page.locator("#task-head").get_by_role("button", name="Cancel").click()
     expect(page.locator("#task-status")).to_have_text("Cancelled")
 
 
