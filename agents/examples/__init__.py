@@ -1,6 +1,6 @@
 """The bundled agents, over sample data. FABLE_AGENTS defaults to this module."""
 
-from agents.examples import data, helpdesk, refunds, research, travel
+from agents.examples import data, files, helpdesk, refunds, research, travel
 
 # In the order in which they are offered.
 refunds_agent = refunds.agent
@@ -8,3 +8,4 @@ travel_agent = travel.agent
 research_agent = research.agent
 helpdesk_agent = helpdesk.agent
 data_agent = data.agent
+files_agent = files.agent

@@ -18,12 +18,15 @@ from agents.declare import registry
 from agents.engine import sweep
 from agents.engine.transcript import Call
 from agents.examples.refunds import shop
+from agents.jsontext import Json
 from agents.models import Task
 from agents.testing import Trial, work
-from approvals.models import Rule
+from approvals.rules import actions as rules
+from approvals.rules.schemas import RuleIn
 from fable_site.accounts.models import Person
 
 SPAN = timedelta(days=14)
+FINANCE = "Sample finance"
 PEOPLE = {
     "sample-admin": "admin",
     "sample-olga": "operator",
@@ -32,14 +35,20 @@ PEOPLE = {
     "sample-ben": "approver",
     "sample-vera": "viewer",
 }
-RULES = [
+RULES: list[Json] = [
     {
         "name": "Sample: small refunds",
         "action": "allow",
         "when": "args.amount <= 25",
         "cap": {"amount": "args.amount", "limit": 200, "hours": 24},
     },
-    {"name": "Sample: large refunds need two", "action": "ask", "when": "args.amount > 300", "approvals": 2},
+    {
+        "name": "Sample: large refunds need two",
+        "action": "ask",
+        "when": "args.amount > 300",
+        "approvals": 2,
+        "group": FINANCE,
+    },
     {"name": "Sample: no large transfers", "tool": "transfer_money", "action": "deny", "when": "args.amount > 1000"},
 ]
 COMPLAINTS = ["it arrived damaged", "the wrong item was sent", "it never arrived", "it was ordered by mistake"]
@@ -108,13 +117,13 @@ def _clock(start: datetime) -> Iterator[Clock]:
 
 @transaction.atomic
 def _set_up(password: str) -> None:
-    hashed, finance = make_password(password), Group.objects.create(name="Sample finance")
+    hashed, finance = make_password(password), Group.objects.create(name=FINANCE)
     for name, role in PEOPLE.items():
         person = Person.objects.create(username=name, password=hashed, roles=[role])
         if role in ("admin", "approver"):
             person.groups.add(finance)
     for rule in RULES:
-        Rule.objects.create(**{"tool": "process_refund"} | rule)
+        rules.create(Person.objects.get(username="sample-admin"), RuleIn(**{"tool": "process_refund"} | rule))
 
 
 class Team:
@@ -139,7 +148,7 @@ class Team:
                 trial.follow_up("Add the earbuds too.", by=operator)
 
     def _request(self, number: int) -> tuple[Agent, str]:
-        weights = {"refunds": 10, "helpdesk": 4, "travel": 3, "research": 1, "data": 1}
+        weights = {"refunds": 10, "helpdesk": 4, "travel": 3, "research": 1, "data": 1, "files": 1}
         [name] = self.chance.choices(list(self.agents), [weights.get(name, 0) for name in self.agents])
         agent, luck = self.agents[name], self.chance.random()
         if name == "refunds":  # The orders that the sample prompts name are kept for the newcomer.
