@@ -59,7 +59,7 @@ def prepare(stack: ExitStack, folder: Path, cluster: bool, tasks: int) -> dict[s
     if fresh and stamp.exists():
         shutil.rmtree(folder)
     if fresh:
-        folder.mkdir(parents=True)
+        folder.mkdir(parents=True, exist_ok=True)
         stamp.write_text("unfinished")
     env = {k: v for k, v in os.environ.items() if not k.startswith(("FABLE_", "DJANGO_", "ANTHROPIC_"))}
     env["FABLE_HOME"] = str(folder / "home")
@@ -78,7 +78,10 @@ def postgres(stack: ExitStack, kept: Path) -> str:
     server = sites.Postgres(stack)
     server.stop(signal.SIGINT)
     made = Path(server.options["cwd"]) / "db"
-    shutil.rmtree(made) if kept.exists() else subprocess.run(["mv", made, kept], check=True)  # It keeps the owner.
+    if kept.exists():
+        shutil.rmtree(made)
+    else:
+        subprocess.run(["mv", made, kept], check=True)  # Across disks, shutil.move would lose the owner.
     made.symlink_to(kept)
     server.start()
     stack.callback(server.stop, signal.SIGINT)
