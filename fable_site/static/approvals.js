@@ -68,7 +68,14 @@ document.addEventListener("input", ({ target: field }) => {
   if (!card || !field.id) return;
   if (!drafts.has(card.id)) drafts.set(card.id, new Map());
   drafts.get(card.id).set(field.id, { label: labelOf(field), text: field.value });
-  if (field.form.matches("[data-edit]")) showChanges(field.form);
+  if (!field.form.matches("[data-edit]")) return;
+  field.closest(".field").querySelector(".errorlist")?.remove();
+  field.ariaInvalid = null;
+  showChanges(field.form);
+});
+
+document.addEventListener("live:submitted", ({ detail: { form } }) => {
+  if (form.matches("[data-edit]")) form.querySelector(".errorlist, .notice.bad")?.scrollIntoView({ block: "nearest" });
 });
 
 // forms.js resets a form that was accepted, just before it morphs the answer in.
@@ -82,7 +89,7 @@ document.addEventListener("click", ({ target }) => {
   if (!card) return;
   read.set(card, card.dataset.revision);
   dress(card);
-  card.querySelector("button[data-verb]").focus();
+  card.focus({ preventScroll: true });
   refresh();
 });
 
