@@ -69,6 +69,7 @@ class SetupOut(Schema):
 
 @router.get("/agents", response=Page[AgentOut])
 def list_agents(request: HttpRequest) -> Json:
+    """GET /overview has each agent's recent success and cost, and GET /rules the rules."""
     agents = catalogue.with_all_tools(catalogue.visible_to(request.user))
     return {"items": [_describe(each) for each in agents], "next": None}
 

@@ -24,7 +24,7 @@ def duration(length: timedelta | float | None) -> str:
         return ""
     seconds = max(length.total_seconds() if isinstance(length, timedelta) else length, 0)
     if seconds < 0.9995:
-        return f"{seconds * 1000:.0f} ms"
+        return f"{seconds * 1000:.0f} ms" if seconds >= 0.001 else "<1 ms"
     if seconds < 60:
         return f"{seconds:.1f} s".replace(".0", "") if seconds < 10 else f"{int(seconds)} s"
     sizes = [*UNITS[2:], ("s", 1)]

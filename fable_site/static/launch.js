@@ -20,7 +20,7 @@ if (form) {
   form.addEventListener("change", ({ target }) => (target.type === "file" ? checkFiles(target) : showChosen()));
   form.addEventListener("click", ({ target, detail }) => {
     const sample = target.closest(".sample");
-    if (sample) prompt().value = sample.textContent;
+    if (sample) prompt().value = sample.lastElementChild.textContent;
     // Arrow keys click radio buttons too, and must be able to go on to the next.
     if (sample || (detail && target.closest(".agent-choice"))) setTimeout(() => prompt().focus());
   });

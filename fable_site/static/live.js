@@ -6,6 +6,7 @@ import { connect } from "./socket.js";
 import { localise } from "./times.js";
 
 const HIDDEN_TAB_SECONDS = 5;
+const TICK_MS = 10000;
 const feeds = new Map();
 let submissions = 0;
 
@@ -77,6 +78,13 @@ export function submitted() {
 }
 
 export function start() {
+  let lastTick = 0;
+  function message({ tasks }) {
+    // A busy site sends no ticks, and what no task's news covers would go stale.
+    const tick = !tasks.length || performance.now() - lastTick > TICK_MS;
+    if (tick) lastTick = performance.now();
+    refresh(tick ? [] : tasks);
+  }
   // Refreshing on the first connection too covers what happened while the page was loading.
-  connect(() => "/ws/site", { opened: refresh, message: ({ tasks }) => refresh(tasks), silenceMs: 35000 });
+  connect(() => "/ws/site", { opened: refresh, message, silenceMs: 3.5 * TICK_MS });
 }

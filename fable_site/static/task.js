@@ -35,7 +35,7 @@ const update = throttled(async () => {
       if (streamed.after < shown) stream.hidden = true;
     });
   });
-  for (const details of timeline.querySelectorAll(".call > details[open]")) fill(details);
+  for (const details of timeline.querySelectorAll(".operation > details[open]")) fill(details);
 }, () => (document.hidden ? 2000 : 100));
 
 function place(fresh) {
@@ -112,7 +112,7 @@ function showLinkedStep() {
   const seq = location.hash.match(/^#step-(\d+)$/)?.[1];
   const step = seq && (document.getElementById(`step-${seq}`) ?? timeline.querySelector(`[data-steps~="${seq}"]`));
   if (!step) return;
-  if (step.matches(".call")) step.firstElementChild.open = true;
+  if (step.matches(".operation")) step.firstElementChild.open = true;
   step.scrollIntoView();
   step.animate({ backgroundColor: ["var(--accent-tint)", "transparent"] }, 2000);
 }

@@ -76,6 +76,7 @@ def inspect():
             page.set_viewport_size(size)
             page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
             if folder := os.environ.get("TEST_SCREENSHOTS"):
+                page.evaluate("scrollTo(0, 0)")  # Or fixed elements are drawn part of the way down.
                 page.screenshot(path=Path(folder) / f"{name}-{size['width']}-{scheme}.png", full_page=True)
             problems += [(scheme, "overflows", html) for html in page.evaluate(OVERFLOWING)]
             for violation in Axe().run(page).response["violations"]:

@@ -31,6 +31,7 @@ def test_a_refund_is_launched_watched_and_approved_in_a_second_tab(site, visit, 
     page = visit("/tasks/new/", "olga")
     expect(page.get_by_text("not a language model")).to_be_visible()
     page.get_by_role("button", name="Refund order ORD-1001").click()
+    expect(page.get_by_label("What should it do?")).to_have_value(re.compile(r"^Refund order ORD-1001"))
     inspect(page, "launch")
     launch(page)
     expect(page.locator("#task-status")).to_have_text("Waiting")
@@ -46,7 +47,7 @@ def test_a_refund_is_launched_watched_and_approved_in_a_second_tab(site, visit, 
     expect(page.locator("#changes")).to_contain_text("Done")
     expect(second).not_to_have_title(re.compile(r"^\("))
     assert page.evaluate("window.neverReloaded") and refunds(site, "ORD-1001") == 1
-    page.locator(".call summary").first.click()
+    page.locator(".operation summary").first.click()
     inspect(page, "task-done")
 
 
@@ -100,8 +101,12 @@ def test_a_plan_is_a_checklist(visit, inspect):
     inspect(page, "task-plan")
 
 
-def test_an_admin_pauses_writes_on_the_agents_page(visit, inspect):
+def test_an_admin_pauses_writes_on_the_agents_page(site, visit, inspect):
+    site.post(
+        "/rules", name="Large refunds", tool="process_refund", when="args.amount > 500", action="ask", approvals=2
+    )
     page = visit("/agents/")
+    expect(page.locator("#agent-refunds")).to_contain_text("Large refunds")
     page.get_by_role("button", name="Pause all writes").click()
     expect(page.locator("#banners")).to_contain_text("Writes are paused")
     inspect(page, "agents")

@@ -46,15 +46,15 @@ def test_a_lost_connection_is_shown_and_each_step_appears_once(site, visit):
     site.decide(card)
     completes(page)
     expect(page.get_by_text("Connection lost")).to_be_hidden()
-    expect(page.locator(".call")).to_have_count(4)
+    expect(page.locator(".operation")).to_have_count(4)
     assert_same_after_a_reload(page)
 
 
 def test_an_update_keeps_focus_typing_folds_and_the_button_under_the_pointer(site, visit):
     task = site.launch(LOOK, together(PAY, call("pay", ref="B-2", amount=1)), "Done.")
     first, page = site.card(task), visit(f"/tasks/{task}/")
-    page.locator(".call summary").first.click()
-    second = page.locator(".call").last
+    page.locator(".operation summary").first.click()
+    second = page.locator(".operation").last
     second.get_by_role("button", name="Reject").click()
     (reason := second.locator("textarea:visible")).fill("Half a thou")
     (button := second.locator("button:visible").last).hover()
@@ -64,7 +64,7 @@ def test_an_update_keeps_focus_typing_folds_and_the_button_under_the_pointer(sit
     expect(page.locator("#changes")).to_contain_text("Done")
     expect(reason).to_have_value("Half a thou")
     expect(reason).to_be_focused()
-    expect(page.locator(".call > details").first).to_have_attribute("open", "")
+    expect(page.locator(".operation > details").first).to_have_attribute("open", "")
     assert abs(button.bounding_box()["y"] - before["y"]) <= 1
 
     page.keyboard.press("Escape")
@@ -80,7 +80,7 @@ def test_hostile_markup_stays_text(site, visit, inspect):
     )
     page = visit(f"/tasks/{site.launch(turns, answer, prompt=markup, reference=markup)}/")
     completes(page)
-    page.locator(".call summary").first.click()
+    page.locator(".operation summary").first.click()
     expect(page.locator(".answer")).to_contain_text(markup)
     expect(page.locator(".details .unseen").first).to_have_text("U+202E")
     assert not page.locator("main :is(img, script, [href^=javascript])").count() and not page.evaluate("window.ran")
@@ -126,7 +126,7 @@ def test_a_long_task_loads_whole_and_a_link_opens_its_step(site, visit):
     task = site.launch(*[call("echo", text=f"turn {n}") for n in range(130)], "Done.")
     site.reaches(task, "completed", 240)
     page = visit(f"/tasks/{task}/#step-35")
-    expect(page.locator(".call")).to_have_count(130)
+    expect(page.locator(".operation")).to_have_count(130)
     expect(page.locator("#step-34 .details")).to_be_in_viewport()
-    page.locator(".call summary").last.click()
+    page.locator(".operation summary").last.click()
     expect(page.locator(".details").last).to_contain_text(re.compile(r"Output\s+turn 129"))

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from django.template.loader import render_to_string
+from django.test import Client
 from django.utils import timezone
 
 from agents import switches
@@ -18,6 +19,18 @@ def test_a_missing_page_keeps_the_sidebar(browse, admin):
 
 def test_the_server_error_page_needs_no_request_and_no_database():
     assert "Something went wrong" in render_to_string("500.html")
+
+
+def test_an_expired_form_and_an_unknown_host_are_explained(admin):
+    (client := Client(enforce_csrf_checks=True)).force_login(admin)
+    assert "This form has expired" in client.post("/agents/pause/").text
+    assert "FABLE_URL" in client.get("/agents/", headers={"Host": "elsewhere.example"}).text
+
+
+def test_a_refusal_is_a_page_or_bare_words(browse, viewer):
+    words = "You need the operator role for this. An admin can give it to you."
+    assert f"<p>{words}</p>" in browse(viewer).get("/tasks/new/").text
+    assert browse(viewer).get("/tasks/new/", headers={"X-Live": "submit"}).text == words
 
 
 def test_every_status_has_an_icon():

@@ -9,6 +9,7 @@ from django import template
 from django.urls import NoReverseMatch, reverse
 from django.utils import timezone
 from django.utils.html import format_html
+from django.utils.safestring import mark_safe
 from lucide.templatetags.lucide import lucide
 
 from agents.jsontext import Json
@@ -57,7 +58,9 @@ STATUSES = {
 @register.simple_tag
 @cache  # Drawing one copies and serialises an XML tree.
 def icon(name: str) -> str:
-    return lucide(name, size=16, **{"class": "icon", "aria-hidden": "true"})
+    return mark_safe(
+        " ".join(lucide(name, size=16, **{"class": "icon", "aria-hidden": "true"}).split()).replace("> <", "><")
+    )
 
 
 @register.simple_tag
@@ -92,6 +95,13 @@ def changes(calls: Sequence[Call] | None, limit: int | None = None) -> Json:
     if limit and len(calls) > limit:
         calls.sort(key=lambda call: (call.outcome not in Call.UNSETTLED, call.outcome != Call.Outcome.OK))
     return {"calls": calls[:limit], "more": len(calls[limit:]) if limit else 0}
+
+
+@register.filter
+def subject(call: Call) -> str:
+    """As the arguments spell it. The stored subject is folded, for comparing."""
+    spellings = map(str, call.arguments.values() if isinstance(call.arguments, dict) else ())
+    return next((text for text in spellings if text.strip().casefold() == call.subject), call.subject)
 
 
 @register.inclusion_tag("partials/banners.html", takes_context=True)

@@ -50,8 +50,8 @@ def task_page(request: HttpRequest, task_id: int) -> HttpResponse:
 def _rows(request: HttpRequest, rows: list[Row]) -> tuple[list[Row], int]:
     """The rows to send, and the step before which some were left out."""
     if after := number(request, "after"):
-        # A card can change without a step: a vote, an edit, a colleague who opens it.
-        return [row for row in rows if row.changed > after or row.has_card], 0
+        # These change without a step here: a card by a vote or an edit, a fork's warning as its source goes on.
+        return [row for row in rows if row.changed > after or row.has_card or row.step.kind == "forked"], 0
     if before := number(request, "before"):
         return [row for row in rows if row.step.seq < before], 0
     if "all" in request.GET or len(rows) <= 2 * FIRST_ROWS:
