@@ -109,6 +109,13 @@ def browser():
         yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("django_db") or {"db", "transactional_db"} & set(item.fixturenames):
+            item.add_marker("database")
+
+
 def pytest_sessionfinish(session):
     """CI installs every program that a test needs, so there a skip is a failure."""
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")

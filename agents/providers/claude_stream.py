@@ -1,11 +1,10 @@
 """Assembles a reply from the Messages API's server-sent events."""
 
-import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 from agents import jsontext
-from agents.errors import Invalid
 from agents.jsontext import Json
+from agents.providers import wire
 from agents.providers.interface import ModelBusy, Reply, Usage
 
 DELTAS = {
@@ -16,14 +15,9 @@ DELTAS = {
 }
 
 
-class StreamError(Exception):
-    def __init__(self, body: Json) -> None:
-        self.body = body
-
-
 def read(chunks: Iterable[bytes], on_text: Callable[[str], None]) -> Reply:
     try:
-        return _assemble(_events(chunks), on_text)
+        return _assemble(wire.events(chunks), on_text)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ModelBusy(f"The model's reply could not be read: {error!r}.") from error
 
@@ -47,7 +41,7 @@ def _assemble(events: Iterable[Json], on_text: Callable[[str], None]) -> Reply:
             usage |= {name: count for name, count in counts.items() if count is not None}  # They are cumulative.
             ending |= event.get("delta", {})
         elif kind == "error":
-            raise StreamError(event)
+            raise wire.StreamError(event)
         finished |= kind == "message_stop"
         on_text(text)  # Even with none, so that a cancel can interrupt thinking.
     if not (finished and ending.get("stop_reason")):
@@ -63,28 +57,9 @@ def _reply(content: list[Json], ending: Json, usage: Json) -> Reply:
         given = block.pop("partial_json", "")
         content[index] = block = jsontext.checked(block)
         if block["type"] == "tool_use":
-            block["input"], fault = parse_input(given) if given.strip() else (block.get("input") or {}, None)
+            block["input"], fault = wire.parse_input(given) if given.strip() else (block.get("input") or {}, None)
             malformed |= {index: fault} if fault else {}
     names = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
     details = ending.get("stop_details") or {}
     detail = jsontext.clean(str(details.get("explanation") or details.get("category") or ""))
     return Reply(content, ending["stop_reason"], Usage(*(int(usage.get(name, 0)) for name in names)), detail, malformed)
-
-
-def parse_input(text: str) -> tuple[Json, str | None]:
-    """A call's arguments from their JSON text; or none, and what to tell the model."""
-    try:
-        value = jsontext.parse_untrusted(text)
-    except Invalid as error:
-        return {}, f"The arguments could not be read, so the call did not run. {error}"
-    return (value, None) if isinstance(value, dict) else ({}, "The arguments must be a JSON object.")
-
-
-def _events(chunks: Iterable[bytes]) -> Iterator[Json]:
-    """Splits on bytes: a text splitter would also break at U+2028 inside a string."""
-    rest = b""
-    for chunk in chunks:
-        *lines, rest = (rest + chunk).split(b"\n")
-        for line in lines:
-            if line.startswith(b"data:") and line[5:].strip() != b"[DONE]":
-                yield json.loads(line[5:])

@@ -22,7 +22,7 @@ from agents import Agent, ToolError, actions, tool  # noqa: E402
 from agents.declare import registry  # noqa: E402
 from agents.engine import budget, outcomes  # noqa: E402
 from agents.models import Task  # noqa: E402
-from agents.providers import claude  # noqa: E402
+from agents.providers import wire  # noqa: E402
 from agents.providers.interface import Usage  # noqa: E402
 from agents.testing import ScriptedModel, Trial, call, work  # noqa: E402
 from tests import bank  # noqa: E402
@@ -93,7 +93,7 @@ def main():
     outcomes.BACKOFF_SECONDS = 0
     registry.agents()["bank"] = AGENT
     budget.price("claude-fable-5-2", Usage())
-    claude._tls()
+    wire.tls()
     assert in_child(lambda: call_command("migrate", verbosity=0, skip_checks=True)) == 0
     with ScriptedModel() as model:
         os.environ.update(model.environment)
