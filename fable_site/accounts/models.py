@@ -54,15 +54,17 @@ class Person(AbstractUser):
         return f"{super().get_session_auth_hash()}.{self.session_epoch}"
 
     @property
+    def single_sign_on(self) -> bool:
+        return bool(self.identity and settings.FABLE_OIDC)
+
+    @property
     def may_have_password(self) -> bool:
         """A password would let someone in after the provider has shut them out."""
-        return settings.FABLE_PASSWORDS and not self.identity
+        return settings.FABLE_PASSWORDS and not self.single_sign_on
 
     @property
     def can_sign_in(self) -> bool:
-        if self.identity:
-            return self.is_active and bool(settings.FABLE_OIDC)
-        return self.is_active and self.may_have_password and self.has_usable_password()
+        return self.is_active and (self.single_sign_on or (self.may_have_password and self.has_usable_password()))
 
 
 class Token(models.Model):

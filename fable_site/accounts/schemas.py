@@ -46,10 +46,6 @@ class PersonOut(Schema):
     def resolve_groups(person: Person) -> list[str]:
         return sorted(group.name for group in person.groups.all())
 
-    @staticmethod
-    def resolve_single_sign_on(person: Person) -> bool:
-        return bool(person.identity)
-
 
 class LinkOut(Schema):
     url: str = Field(description="Works once, and is shown only this once")

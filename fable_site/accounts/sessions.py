@@ -13,7 +13,7 @@ from fable_site.accounts.models import Person
 def start(request: HttpRequest, person: Person, address: str) -> HttpResponse:
     with transaction.atomic():
         auth.login(request, person)
-        by = "single sign-on" if person.identity else "password"
+        by = "single sign-on" if person.single_sign_on else "password"
         announce("session.started", person, by=by, address=request.META.get("REMOTE_ADDR"))
     response = HttpResponseRedirect(address)
     throttle.remember_browser(response, person.username)

@@ -124,7 +124,7 @@ def test_a_deactivated_person_stays_out(site, enrol, arrive):
 def test_a_refusal_at_the_provider(arrive):
     _, page = arrive("6", action="deny")
     assert page.url.path == "/login/"
-    assert "Try again" in page.text  # This provider leaves `state` out of a refusal.
+    assert "was cancelled" in page.text
 
 
 def test_an_answer_counts_only_in_the_browser_that_asked(site):

@@ -29,12 +29,18 @@ def connect_identity(actor: Actor, profile: Profile) -> Person:
     require(actor, VIEW)
     with keeping_an_admin():
         person = lock(actor.pk)
+        if person.identity:
+            raise Conflict("Your account already uses single sign-on.")
+        # Someone who pressed the sign-in button first has a second account, which an admin can retire.
+        Person.objects.filter(identity=profile.identity, is_active=False).update(identity=None)
         person.identity = profile.identity
         person.set_unusable_password()
         try:
             person.save(update_fields=["identity", "password"])
         except IntegrityError:
-            raise Conflict("That single sign-on account already belongs to another person here.") from None
+            raise Conflict(
+                "That sign-on has its own account here. Ask an admin to deactivate it, then retry."
+            ) from None
         PasswordLink.objects.filter(person=person).delete()
         announce("person.connected", actor, person=person.username, identity=profile.identity)
         return _follow(person, profile)

@@ -58,7 +58,7 @@ def change_person(
 def set_own_email(actor: Actor, email: str) -> Person:
     require(actor, VIEW)
     with changing(actor, actor.pk) as person:
-        if person.identity:
+        if person.single_sign_on:
             raise Conflict("Your e-mail address comes from single sign-on. Change it there.")
         person.email = validation.email(email)
     return person

@@ -84,7 +84,8 @@ def _link(request: HttpRequest, person_id: int) -> NewLink:
 def _show(request: HttpRequest, person: Person, form: ChangePersonForm, link: NewLink | None = None) -> HttpResponse:
     context = tokens.section(person) | {"form": form, "link": link}
     context["open_link"] = PasswordLink.objects.filter(person=person, expires_at__gt=timezone.now()).first()
-    if person.identity and (sso := settings.FABLE_OIDC):
+    if person.single_sign_on:
+        sso = settings.FABLE_OIDC
         mapped = {"roles": sso.roles, "mapped groups": sso.groups, "e-mail address": True}
         context["from_provider"] = [name for name, is_mapped in mapped.items() if is_mapped]
     return render(request, "accounts/person.html", context, status=form.status)

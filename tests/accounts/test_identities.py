@@ -1,0 +1,61 @@
+import pytest
+from django.contrib.auth import authenticate
+
+from agents.errors import Conflict
+from fable_site.accounts import actions
+from fable_site.accounts.sso import configuration
+from fable_site.accounts.sso.claims import Profile
+from tests.sites import PASSWORD
+
+ANN = Profile("https://id.example 1", "ann", "ann@example.com", frozenset({"payments"}))
+
+
+@pytest.fixture(autouse=True)
+def configure(db, settings):
+    def with_roles(roles):
+        least = {"FABLE_OIDC_ISSUER": "https://id.example", "FABLE_OIDC_CLIENT_ID": "fable"}
+        settings.FABLE_OIDC = configuration.read(least | {"FABLE_OIDC_ROLES": roles})
+
+    with_roles("payments=approver")
+    return with_roles
+
+
+def test_with_no_mapping_roles_are_left_to_the_admins(admin, configure):
+    configure("")
+    ann = actions.admit(ANN)
+    assert ann.roles == []
+    actions.change_person(admin, ann.pk, roles=["viewer"])
+    assert actions.admit(ANN).roles == ["viewer"]
+
+
+def test_only_changes_are_announced(announced):
+    actions.admit(ANN)
+    actions.admit(ANN)
+    assert [(action, details["via"]) for action, _, details in announced] == [
+        ("person.added", "single sign-on"),
+        ("person.changed", "single sign-on"),
+    ]
+
+
+def test_the_last_admin_cannot_connect_their_role_away(admin):
+    with pytest.raises(Conflict, match="no admin"):
+        actions.connect_identity(admin, ANN)
+    assert authenticate(username="admin", password=PASSWORD).roles == ["admin"]
+
+
+def test_a_second_account_must_be_retired_before_connecting(admin, approver):
+    second = actions.admit(ANN)
+    with pytest.raises(Conflict, match="deactivate it"):
+        actions.connect_identity(approver, ANN)
+    actions.set_active(admin, second.pk, False)
+    actions.connect_identity(approver, ANN)
+    assert actions.admit(ANN) == approver
+
+
+def test_a_password_works_only_while_single_sign_on_is_off(admin, settings, configure):
+    ann = actions.admit(ANN)
+    settings.FABLE_OIDC = None
+    actions.set_password(admin, ann.pk, PASSWORD)
+    assert authenticate(username="ann", password=PASSWORD) == ann
+    configure("")
+    assert authenticate(username="ann", password=PASSWORD) is None
