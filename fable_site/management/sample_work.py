@@ -123,7 +123,9 @@ def _set_up(password: str) -> None:
         if role in ("admin", "approver"):
             person.groups.add(finance)
     for rule in RULES:
-        rules.create(Person.objects.get(username="sample-admin"), RuleIn(**{"tool": "process_refund"} | rule))
+        rules.create(
+            Person.objects.get(username="sample-admin"), RuleIn.model_validate({"tool": "process_refund"} | rule)
+        )
 
 
 class Team:
