@@ -8,7 +8,7 @@ from typing import Any
 
 from django.db.models import prefetch_related_objects
 
-from agents.models import Task
+from agents.models import Call, Task
 from agents.pages.schema_form import SchemaForm
 from agents.permissions import Actor
 from approvals import standing
@@ -26,6 +26,7 @@ class Card:
     duplicates: list[Duplicate] = field(default_factory=list)
     colleagues: list[str] = field(default_factory=list)
     grounds: Grounds = field(default_factory=Grounds)
+    outcome: str = ""  # Of the call, once it is approved: that is not yet to say that it ran.
 
     @cached_property
     def arguments(self) -> list[Line]:
@@ -89,9 +90,13 @@ def cards_for(approvals: Sequence[Approval], user: Actor) -> list[Card]:
 
 
 def cards_of(task: Task, approvals: Sequence[Approval], user: Actor) -> list[Card]:
-    """Cards of one task, each with its grounds."""
+    """Cards of one task, each with its grounds and what came of it."""
     cards, why = cards_for(approvals, user), grounds.of(task, approvals)
+    approved = any(each.status == Approval.Status.APPROVED for each in approvals)
+    calls = Call.objects.filter(task=task, write=True).values_list("key", "outcome") if approved else []
+    outcomes = {key.hex: outcome for key, outcome in calls}
     for card in cards:
+        card.outcome = outcomes.get(card.approval.call, "")
         card.grounds = why[card.approval.pk]
     return cards
 

@@ -3,6 +3,7 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.text import Truncator
 from django.views.decorators.http import require_http_methods, require_POST
 
 from agents.errors import Forbidden, Invalid, Refusal, require
@@ -11,6 +12,9 @@ from approvals import actions, standing
 from approvals.inbox import forms
 from approvals.inbox.card import card_of, cards_for, edit_form
 from approvals.models import Approval
+from approvals.summaries import summary
+
+MESSAGE_CHARACTERS = 42
 
 
 @require_POST
@@ -59,16 +63,15 @@ def resolve(request: HttpRequest, approval_id: int) -> HttpResponse:
 def several(request: HttpRequest) -> HttpResponse:
     """The list shows only a summary, so the chosen cards are read in full here first. This page is not live."""
     require(request.user, DECIDE)
+    chosen = {forms.number(each): "" for each in request.GET.getlist("card")}
     if request.method != "POST":
-        return _review(request, {forms.number(each): "" for each in request.GET.getlist("card")})
-    shown, verb = forms.shown(request), request.POST.get("verb")
+        return _review(request, chosen)
+    verb = forms.verb(request)
     try:
-        if verb != "approve" and verb != "reject":
-            raise Invalid("Choose Approve or Reject.")
-        results = actions.decide_several(request.user, verb, shown, forms.text(request, "comment"))  # type: ignore[arg-type]
+        results = actions.decide_several(request.user, verb, forms.shown(request), forms.text(request, "comment"))
     except Invalid as refusal:
         messages.error(request, str(refusal))
-        return _review(request, {forms.number(each): "" for each in request.GET.getlist("card")}, status=422)
+        return _review(request, chosen, status=422)
     refused = {pk: str(result) for pk, result in results.items() if isinstance(result, Refusal)}
     if done := [result for result in results.values() if isinstance(result, Approval)]:
         waiting = sum(each.pending for each in done)
@@ -78,6 +81,7 @@ def several(request: HttpRequest) -> HttpResponse:
 
 
 def _review(request: HttpRequest, refusals: dict[int, str], status: int = 200) -> HttpResponse:
+    """`refusals` has each card to show, with why it was not decided, if it was tried."""
     if len(refusals) > actions.MOST_AT_ONCE:
         raise Invalid(f"Choose at most {actions.MOST_AT_ONCE} approvals.")
     approvals = standing.visible_to(request.user).filter(pk__in=refusals, kind=Approval.Kind.APPROVAL).order_by("pk")
@@ -85,6 +89,7 @@ def _review(request: HttpRequest, refusals: dict[int, str], status: int = 200) -
     context = {
         "cards": cards,
         "open": [card for card, _ in cards if card.approval.pending and not card.why_not],
+        "warned": sum(bool(card.duplicates or card.approval.reason) for card, _ in cards if card.approval.pending),
         "comment": forms.text(request, "comment"),
         "refused": status == 409,
         "rejecting": "reject" in request.GET,
@@ -93,8 +98,8 @@ def _review(request: HttpRequest, refusals: dict[int, str], status: int = 200) -
 
 
 def _done(request: HttpRequest, approval: Approval) -> HttpResponse:
-    if approval.pending:
-        messages.success(request, "Recorded. It now waits for someone else.")
-    else:
-        messages.success(request, f"{approval.get_status_display()}: {approval.title}.")
+    """The message says which card it was, because by then the inbox shows the next."""
+    which = Truncator(f"{approval.title} · {summary(approval.arguments)}".strip(" ·")).chars(MESSAGE_CHARACTERS)
+    outcome = "Waiting for someone else" if approval.pending else approval.get_status_display()
+    messages.success(request, f"{outcome}: {which}")
     return redirect("approval_card" if "X-Live" in request.headers else "approval", approval.pk)

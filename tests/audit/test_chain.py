@@ -1,10 +1,12 @@
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from functools import partial
 from io import StringIO
 
 import pytest
 from django.core import serializers
 from django.core.management import CommandError, call_command
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F
 
 from agents.models import Task
@@ -168,3 +170,27 @@ def test_the_chain_survives_a_dump_and_the_loss_of_its_people(ids, admin):
     for row in serializers.deserialize("json", dump):
         row.save()
     assert verify() == before
+
+
+@pytest.mark.django_db(transaction=True)
+def test_writers_sealers_an_eraser_and_a_verifier_at_once():
+    def write(task_id):
+        for _ in range(40):
+            with transaction.atomic():
+                note(task_id)
+
+    def run(job):
+        try:
+            job()
+        finally:
+            connection.close()
+
+    writers = [partial(write, task_id) for task_id in (1, 2, 3)]
+    others = [chain.sweep, chain.sweep, partial(erase, [1]), verify]
+    with ThreadPoolExecutor(7) as threads:
+        writing = [threads.submit(run, job) for job in writers]
+        while not all(each.done() for each in writing):
+            list(threads.map(run, others))
+    assert [each.exception() for each in writing] == [None] * 3
+    assert f"intact: {Entry.objects.count()} entries" in verify()
+    assert sum(len(seal.members) for seal in Seal.objects.all()) == Entry.objects.count() * chain.MEMBER.size

@@ -56,6 +56,7 @@ def test_two_people_approve_an_edited_refund(site, visit, inspect):
     expect(ann.get_by_text("bob also has this open")).to_be_visible()
     expect(ann.get_by_text("The same call is waiting")).to_be_visible()
     inspect(ann, "card")
+    timeline = visit(f"/tasks/{card['task']}/")
 
     button(ann, "Edit").click()
     ann.get_by_label("Amount").fill("lots")
@@ -68,6 +69,8 @@ def test_two_people_approve_an_edited_refund(site, visit, inspect):
     expect(ann.get_by_text("You approved")).to_be_visible()
 
     expect(bob.get_by_text("This changed while you had it open")).to_be_visible()
+    expect(timeline.get_by_text("This changed while you had it open")).to_be_visible()
+    inspect(timeline, "timeline")
     expect(bob.locator("article")).to_contain_text("1 of 2")
     expect(button(bob, "Approve")).to_be_disabled()
     bob.keyboard.press("a")
@@ -80,6 +83,9 @@ def test_two_people_approve_an_edited_refund(site, visit, inspect):
 
     for page in (ann, bob):
         expect(page.locator("article")).to_contain_text("by ann and bob")
+    expect(button(timeline, "Approve")).to_have_count(0)
+    expect(ann.locator(".came-of")).to_contain_text("Done")
+    inspect(ann, "approved")
     assert site.reaches(card["task"], "completed")["changes"][0]["arguments"]["amount"] == 60
     assert refunded(site, "ORD-1001") == 1
 
@@ -117,7 +123,7 @@ def test_twenty_are_cleared_by_keyboard(site, visit, inspect):
     press("x", "j", "x", "j", "x", "a")
     expect(page.get_by_role("heading", name="Decide 3 together")).to_be_visible()
     inspect(page, "several")
-    press("a")
+    press("a", "c")
     at(0)
     press("a")
 

@@ -158,3 +158,8 @@ def test_a_tasks_cards_take_the_same_queries_however_many(launch, admin, approve
         return len(made)
 
     assert queries(1) == queries(6)
+
+
+def test_an_approved_card_says_what_came_of_the_call(launch, fragment, approver):
+    (trial := launch(pay(then="decline"), "Sorry.")).approve(by=approver)
+    assert "Approved by ann just now The call: Failed" in words(fragment(approver, trial))
