@@ -6,7 +6,7 @@ from typing import Literal
 
 from django.db import transaction
 
-from agents import limits, live, previews, tasks
+from agents import access, limits, live, previews, sql, tasks
 from agents.actions import checked_text
 from agents.declare.parameters import Arguments
 from agents.engine import stragglers
@@ -28,10 +28,10 @@ HOW_TO_DECIDE = {
 
 
 def find(actor: Actor, approval_id: int) -> Approval:
-    try:
-        return standing.visible_to(actor).get(pk=approval_id)
-    except Approval.DoesNotExist:
-        raise NotFound(f"There is no approval {approval_id}.") from None
+    for card in sql.select(Approval, "id = %s", [approval_id]) if 0 < approval_id < 2**63 else []:
+        if access.may_see(actor, card.agent):
+            return card
+    raise NotFound(f"There is no approval {approval_id}.")
 
 
 def approve(
@@ -157,7 +157,7 @@ def _edit(actor: Actor, card: Approval, arguments: Arguments, preview: Preview, 
 def _vote(actor: Actor, card: Approval, comment: str) -> None:
     votes = standing.votes(card)
     if first := all(vote.user_id != actor.pk for vote in votes):
-        votes.append(Vote.objects.create(approval=card, user=actor, comment=comment))
+        votes.append(sql.create(Vote(approval=card, user=actor, comment=comment)))
     counted = standing.counted(card, votes)
     # Even a second vote closes the card if it is met: a voter may have joined the group since.
     if policy.met(card.requirements, counted.values()):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 from decimal import Decimal
+from functools import lru_cache
 from hashlib import blake2b
 from math import ceil
 
@@ -16,6 +17,7 @@ MOST_HOURS = 366 * 24
 MILLION = 10**6
 
 
+@lru_cache(maxsize=1024)
 def millionths(amount: Decimal) -> int:
     """Rounded up, so that no amount is free, but not for the last bit of a float."""
     return ceil(round(amount * MILLION, 3))
@@ -46,7 +48,7 @@ def reserve(call: str, allowances: Sequence[Allowance]) -> None:
 
 
 def release(call: str) -> None:
-    sql.query('DELETE FROM approvals_reservation WHERE "call" = %s RETURNING id', [call])
+    sql.quick('DELETE FROM approvals_reservation WHERE "call" = %s', [call])
 
 
 def forget_old() -> None:

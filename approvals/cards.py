@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from agents import live, tasks
+from agents import live, sql, tasks
 from agents.engine.gate import Proposal
 from agents.models import Task
 from agents.permissions import Actor
@@ -21,7 +21,7 @@ Kind, Status = Approval.Kind, Approval.Status
 def lock(card_id: int, task_id: int) -> Approval:
     """The card as it is once its task is locked."""
     task = tasks.lock(task_id)
-    card = Approval.objects.get(pk=card_id)
+    [card] = sql.select(Approval, "id = %s", [card_id])
     card.task = task
     return card
 
@@ -47,7 +47,7 @@ def proposed(task: Task, proposal: Proposal, **fields: Any) -> Approval:
 
 def open_new(card: Approval, required: Sequence[Requirement] = ()) -> Approval:
     require(card, required)
-    card.save()
+    sql.create(card)
     tell("opened", card, arguments=card.arguments, rules=card.rules)
     return card
 
@@ -101,7 +101,7 @@ def close(card: Approval, status: str, actor: Actor = None, comment: str = "", *
     card.status, card.comment, card.decided_at = status, comment, timezone.now()
     if actor and not card.decided_by:
         card.decided_by = [actor.get_username()]
-    card.save(update_fields=["status", "comment", "decided_at", "decided_by", "denied_by", "happened"])
+    sql.update(card, "status", "comment", "decided_at", "decided_by", "denied_by", "happened")
     tell(status, card, actor, by=card.decided_by, comment=comment, **details)
 
 

@@ -20,7 +20,7 @@ def expire() -> None:
 
 def bind() -> None:
     """Holds one batch of waiting cards to the rules that have changed. A vote and the start do not rely on this."""
-    unbound = sql.query("SELECT id, stamp, bound_up_to FROM approvals_rule WHERE bound_up_to IS NOT NULL")
+    unbound = sql.quick("SELECT id, stamp, bound_up_to FROM approvals_rule WHERE bound_up_to IS NOT NULL")
     if not unbound:
         return
     waiting = Approval.objects.filter(status=Approval.Status.PENDING, pk__gt=min(up_to for *_, up_to in unbound))

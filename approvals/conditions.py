@@ -23,7 +23,8 @@ def compiled(expression: str) -> cel.Program:
 def value(expression: str, variables: Json) -> Any:
     """None if it cannot be evaluated."""
     try:
-        return compiled(expression).execute(variables)
+        # Handing a value to CEL costs more than evaluating it, so it gets only those that the text could name.
+        return compiled(expression).execute({name: each for name, each in variables.items() if name in expression})
     except Exception:  # The library raises a different built-in for each kind of fault.
         return None
 

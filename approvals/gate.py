@@ -49,8 +49,8 @@ def ask_outcome(task: Task, doubt: Doubt) -> int:
 
 
 def decisions(task: Task, approvals: list[int]) -> list[Decision]:
-    closed = Approval.objects.filter(pk__in=approvals).exclude(status__in=[Status.PENDING, Status.WITHDRAWN])
-    return [_decision(card) for card in closed.order_by("decided_at", "pk")]
+    decided = f"id IN ({', '.join(['%s'] * len(approvals))}) AND decided_at IS NOT NULL ORDER BY decided_at, id"
+    return [_decision(card) for card in sql.select(Approval, decided, approvals) if card.status != Status.WITHDRAWN]
 
 
 def withdraw(task: Task, approvals: list[int] | None = None, reason: str = "") -> None:
@@ -65,8 +65,12 @@ def release(task: Task, call: str) -> None:
 
 def _required_to_start(call: str) -> list[Requirement]:
     """What the call's approval had to meet; nothing if a rule allowed it."""
-    card = Approval.objects.filter(call=call, kind=Kind.APPROVAL).only("required").first()
-    return card.requirements if card else []
+    return [each for card in _approval_of(call) for each in card.requirements]
+
+
+def _approval_of(call: str) -> list[Approval]:
+    """A call has at most one, which is opened again where it must be."""
+    return sql.select(Approval, "\"call\" = %s AND kind = 'approval'", [call])
 
 
 def _ruling(book: rulebook.Rulebook, task: Task, proposal: Proposal) -> Ruling:
@@ -78,7 +82,9 @@ def _ruling(book: rulebook.Rulebook, task: Task, proposal: Proposal) -> Ruling:
 
 def _check(task: Task, proposal: Proposal, ruling: Ruling) -> Verdict:
     if proposal.revision is not None:
-        return _check_approved(task.approvals.get(call=proposal.call, kind=Kind.APPROVAL), proposal, ruling)
+        [card] = _approval_of(proposal.call)
+        card.task = task
+        return _check_approved(card, proposal, ruling)
     write = proposal.mode == "write"
     if write and ruling.action == "allow":
         ruling = _within_bounds(task, proposal, ruling)

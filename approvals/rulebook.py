@@ -2,7 +2,7 @@
 
 from agents.jsontext import Json
 from agents.models import Task
-from agents.sql import query
+from agents.sql import quick
 from approvals.models import Rule
 from approvals.policy import Case, Ruling, Terms, judge
 
@@ -29,7 +29,7 @@ _copy = Rulebook([])
 
 def current() -> Rulebook:
     global _copy
-    [(stamp,)] = query("SELECT COALESCE(SUM(stamp), 0) FROM approvals_rule")
+    [(stamp,)] = quick("SELECT COALESCE(SUM(stamp), 0) FROM approvals_rule")
     book = _copy
     if book.stamp != stamp:
         rules = list(Rule.objects.order_by("name", "pk"))

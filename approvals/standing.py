@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import StrIndex
 from django.db.models.lookups import GreaterThan
 
-from agents import access
+from agents import access, sql
 from agents.models import Participant, Task
 from agents.permissions import ANSWER, DECIDE, ROLE_NEEDED, Actor
 from approvals import policy
@@ -47,7 +47,11 @@ def why_not(user: Actor, card: Approval) -> str | None:
 
 
 def votes(card: Approval) -> list[Vote]:
-    return list(card.votes.select_related("user"))
+    """In the order that they were cast, each with its voter as they are now."""
+    cast = sql.select(Vote, "approval_id = %s ORDER BY id", [card.pk])
+    for vote in cast:
+        [vote.user] = sql.select(get_user_model(), "id = %s", [vote.user_id])
+    return cast
 
 
 def counted(card: Approval, cast: Sequence[Vote]) -> dict[Vote, Voter]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from agents.declare import registry
@@ -64,6 +65,7 @@ class Catalog:
         return self._listed[agent.name]
 
 
+@lru_cache(maxsize=2048)
 def arguments_of(tool: Tool) -> dict[str, Kind]:
     slots = SchemaForm(tool.parameters.schema).slots
     return {f"args.{name}": _declared_kind(slot.types - {"null"}) for name, slot in slots.items()}

@@ -35,8 +35,8 @@ def rules(request: HttpRequest) -> HttpResponse:
 def edit(request: HttpRequest, rule_id: int | None = None) -> HttpResponse:
     """A POST saves, unless `do` is "try", or "read" as the page sends while somebody types."""
     require(request.user, ADMINISTER)
-    scope = {name: request.GET.get(name, "") for name in ("tool", "agent")}
-    start = actions.find(request.user, rule_id).terms if rule_id else Terms(name="", action="ask", **scope)  # type: ignore[arg-type]
+    blank = Terms(name="", action="ask", tool=request.GET.get("tool", ""), agent=request.GET.get("agent", ""))
+    start = blank if rule_id is None else actions.find(request.user, rule_id).terms
     do, catalog = request.POST.get("do"), Catalog()
     form = RuleForm(request.POST or None, start, catalog, draft=do in ("try", "read"))
     rule = replace(form.rule.onto(Rule()).terms, id=rule_id) if form.is_valid() else None

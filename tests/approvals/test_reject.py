@@ -2,7 +2,8 @@ from agents.testing.trial import work
 
 
 def test_the_reason_reaches_the_model_and_nothing_runs(pay, decide, approver, ledger):
-    assert decide(approver, trial := pay(), "reject", comment="客户已经退过款了").json()["status"] == "rejected"
+    trial = pay()
+    assert decide(approver, trial, "reject", comment="客户已经退过款了").json()["status"] == "rejected"
     work()
     [told] = trial.script.told
     assert told["is_error"] and "ann rejected" in told["content"] and "客户已经退过款了" in told["content"]
