@@ -1,5 +1,5 @@
 import uuid
-from typing import Self
+from typing import Any, Self
 
 from django.conf import settings
 from django.db import models
@@ -70,7 +70,7 @@ class Batch(models.Model):
 
 
 class RowQuerySet(models.QuerySet["Row"]):
-    def with_status(self) -> Self:
+    def with_status(self) -> "models.QuerySet[Any]":
         """A launched row has its task's status. The other states are statuses themselves."""
         return self.annotate(status=Case(When(state=Row.State.LAUNCHED, then=F("task__status")), default=F("state")))
 

@@ -12,7 +12,7 @@ from agents.batches.table import column_key
 from agents.errors import Invalid
 from agents.history import spreadsheet
 from agents.jsontext import Json
-from agents.models import Task
+from agents.models import Call, Task
 from agents.paging import PAGE_SIZE, page
 
 ADDED = ("status", "result", "error", "changes", "cost_usd", "task")
@@ -28,10 +28,7 @@ def read(
     rows = batch.rows.with_status().select_related("task").defer("task__prompt", "task__inputs")
     found, following = page(rows.filter(status=status) if status else rows, cursor, oldest_first=True, size=size)
     writes = changes.of([row.task for row in found if row.task])
-    return [
-        _describe(batch, row) | {"changes": [f"{call.tool}: {call.outcome}" for call in writes[row.task_id]]}
-        for row in found
-    ], following
+    return [_describe(batch, row, writes[row.task_id] if row.task_id else []) for row in found], following
 
 
 def download(batch: Batch) -> StreamingHttpResponse:
@@ -51,9 +48,9 @@ def _lines(batch: Batch) -> Iterator[list[object]]:
             return
 
 
-def _describe(batch: Batch, row: Row) -> Json:
+def _describe(batch: Batch, row: Row, writes: list[Call]) -> Json:
     task, status = row.task, vars(row)["status"]
-    error = " ".join(filter(None, [task and task.error, row.problem])) if status == Task.Status.FAILED else ""
+    error = " ".join(filter(None, [task.error if task else "", row.problem])) if status == Task.Status.FAILED else ""
     return {
         "number": row.number,
         "values": dict(zip(batch.columns, row.cells, strict=False)),
@@ -61,5 +58,6 @@ def _describe(batch: Batch, row: Row) -> Json:
         "task": row.task_id,
         "result": (task and task.result) or None,
         "error": error or None,
+        "changes": [f"{call.tool}: {call.outcome}" for call in writes],
         "cost_usd": task and task.cost_usd,
     }

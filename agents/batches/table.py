@@ -94,9 +94,15 @@ def read(text: str, separator: str = "", header_line: int | None = None) -> Tabl
         raise Invalid(f"A batch may have at most {limits.ROWS:,} rows. Split the file.")
     notes = [f"The header is on line {header.line}. What is above it was skipped."] if start else []
     notes += ["Lines that repeat the header were skipped."] if len(rows) < len(below) else []
+    return _squared(header, rows, [*notes, *_doubts(header, rows)])
+
+
+def _doubts(header: Record, rows: list[Record]) -> Iterator[str]:
+    """What only the person can settle."""
+    if header.width == 1 and rows[0].line > header.line + 1:
+        yield f"Line {header.line} was taken for the header. If it is a title, give {rows[0].line} as the header line."
     if _TOTAL.fullmatch(next(filter(None, rows[-1].cells), "")):
-        notes.append(f"Line {rows[-1].line:,} looks like a total. Remove it, unless it needs a task too.")
-    return _squared(header, rows, notes)
+        yield f"Line {rows[-1].line:,} looks like a total. Remove it, unless it needs a task too."
 
 
 def _records(text: str, delimiter: str, strict: bool = True) -> Iterator[Record]:

@@ -62,6 +62,7 @@ def test_blank_and_repeated_headers_get_names_and_short_rows_are_filled():
 def test_group_headings_and_comments_are_skipped_and_a_total_is_pointed_out():
     assert read("Who,,What,\na,b,c,d\n1,2,3,4") == [list("abcd"), list("1234")]
     assert read("# Exported today\norder\n007") == [["order"], ["007"]]
+    assert "give 3 as the header line" in table.read("Report\n\norder\n007").notes[0]
     assert "Line 3 looks like a total" in table.read("name,sum\nAnn,5\nTotal,5").notes[0]
 
 

@@ -3,9 +3,17 @@
 import csv
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from agents.testing import call
+from tests import bank, sites
+
+
+@pytest.fixture(scope="module")
+def site():
+    with sites.Site(FABLE_AGENTS=f"{bank.__file__},agents.examples.travel") as running:
+        yield running
 
 
 def test_a_schedule_from_writing_it_to_deleting_it(site, visit, inspect):
@@ -95,3 +103,23 @@ def test_pasted_rows_are_cancelled_together(site, visit, inspect):
     expect(page.locator("#preview")).to_contain_text("Pay 59,50 to Doe, Jane.")
     page.goto("/batches/")
     inspect(page, "batches")
+
+
+def test_an_agents_inputs_appear_when_it_is_chosen(site, visit, inspect):
+    page = visit("/schedules/new/", "olga")
+    page.get_by_label("Agent").select_option("travel")
+    page.get_by_label("Nights").fill("3")
+    page.get_by_label("Prompt").fill("Book the usual room.")
+    page.get_by_label("Cron expression").fill("0 0 29 2 *")
+    expect(page.locator("#times")).to_contain_text("29 Feb")
+    page.get_by_role("button", name="Save schedule").click()
+    expect(page.get_by_role("heading", name="Book the usual room.")).to_be_visible()
+    assert site.get("/schedules")["items"][0]["inputs"] == {"nights": 3}
+
+    page.goto("/batches/new/")
+    page.get_by_label("Or paste rows").fill("city,guest,stay\nTokyo,Sample Ann,2")
+    page.get_by_label("Agent").select_option("travel")
+    page.get_by_label("Prompt", exact=True).fill("Book a room in {city}.")
+    page.get_by_label("Nights").fill("{stay}")
+    expect(page.locator("#preview dd")).to_have_text(["Sample Ann", "2"])
+    inspect(page, "batch-inputs")
