@@ -1,7 +1,7 @@
 """The REST API: sign-in by token, errors in words, and each area's router."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
@@ -61,11 +61,10 @@ for area in (
 
 
 def api_urls() -> Any:
-    patterns: list[Any]
     patterns, app, namespace = api.urls
     patterns.insert(-1, re_path("", no_such_path))  # Ahead of Ninja's own root, which is only there to be reversed.
     views: dict[str, list[View]] = {}
-    for pattern in patterns:
+    for pattern in cast(list[Any], patterns):
         sharing = views.setdefault(str(pattern.pattern), [])
         sharing.append(pattern.callback)
         pattern.callback = _by_method(sharing)

@@ -11,7 +11,7 @@ from agents.permissions import VIEW
 class RoleRequiredMiddleware(LoginRequiredMiddleware):
     """Every view needs a signed-in person with a role, unless it is marked `login_not_required`."""
 
-    def process_view(self, request: HttpRequest, view_func: Callable[..., Any], *arguments: Any) -> Any:  # type: ignore[override]
+    def process_view(self, request: HttpRequest, view_func: Callable[..., Any], *arguments: Any) -> Any:
         if not getattr(view_func, "login_required", True) or request.user.has_perm(VIEW):
             return None
         if request.user.is_authenticated:

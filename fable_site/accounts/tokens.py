@@ -47,7 +47,7 @@ def from_header(authorization: str) -> str:
 
 def owner(secret: str) -> Person | None:
     now, adapt = timezone.now(), connections[DEFAULT_DB_ALIAS].ops.adapt_datetimefield_value
-    rows = sql.query(OWNER, [adapt(now - ACTIVITY_PRECISION), digest(secret), adapt(now)])
+    rows = sql.quick(OWNER, [adapt(now - ACTIVITY_PRECISION), digest(secret), adapt(now)])
     if not rows:
         return None
     token_id, stale, *columns, roles = rows[0]

@@ -1,5 +1,7 @@
 from playwright.sync_api import expect
 
+from tests.sites import PASSWORD
+
 CHOSEN = "four unrelated words here"
 
 
@@ -22,6 +24,7 @@ def test_an_admin_invites_someone_who_joins_and_is_later_deactivated(visit, insp
     inspect(page, "new-person")
     page.get_by_role("button", name="Add person").click()
     link = page.locator("#new-link").inner_text()
+    inspect(page, "invited")
     page.get_by_role("link", name="Done").click()
     expect(page.get_by_role("row", name="priya")).to_contain_text("Invited")
     inspect(page, "people")
@@ -43,6 +46,12 @@ def test_an_admin_invites_someone_who_joins_and_is_later_deactivated(visit, insp
     page.get_by_role("button", name="Make reset link").click()
     expect(page.locator("#new-link")).to_contain_text("/welcome/")
     inspect(page, "person")
+    page.get_by_role("checkbox", name="Approver").uncheck()
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#new-link")).to_have_count(0)
+    guest.reload()
+    expect(guest.get_by_role("heading", name="You have no role yet")).to_be_visible()
+    inspect(guest, "no-role")
     page.get_by_role("button", name="Deactivate").click()
     expect(page.get_by_role("heading", name="Deactivated")).to_be_visible()
     guest.reload()
@@ -66,6 +75,18 @@ def test_a_token_is_shown_once_then_revoked(visit, inspect, site):
     page.get_by_role("button", name="Revoke Nightly report").click()
     expect(page.get_by_role("row", name="Nightly report")).to_have_count(0)
     assert site.api().get("/me", headers=headers).status_code == 401
+
+
+def test_changing_a_password(visit, inspect):
+    page = visit("/account/", "bob")
+    page.get_by_role("link", name="Change password").click()
+    for current, outcome in (("wrong", "not your current password"), (PASSWORD, "Your password is changed")):
+        inspect(page, "password")
+        page.get_by_label("Current password").fill(current)
+        page.get_by_label("New password").fill(CHOSEN)
+        page.get_by_label("Type it again").fill(CHOSEN)
+        page.get_by_role("button", name="Change password").click()
+        expect(page.get_by_text(outcome)).to_be_visible()
 
 
 def test_the_api_reference_works_with_nothing_from_elsewhere(visit, inspect, site):

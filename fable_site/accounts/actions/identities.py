@@ -2,7 +2,6 @@
 
 from itertools import count
 
-from django.conf import settings
 from django.db import IntegrityError, transaction
 
 from agents.errors import Conflict, Forbidden, require
@@ -12,6 +11,7 @@ from fable_site.accounts.actions.actors import PROVIDER, announce
 from fable_site.accounts.actions.groups import ensure_group
 from fable_site.accounts.actions.people import changing, keeping_an_admin, lock, standing
 from fable_site.accounts.models import PasswordLink, Person
+from fable_site.accounts.sso import configuration
 from fable_site.accounts.sso.claims import Profile
 
 
@@ -64,7 +64,7 @@ def _add(profile: Profile) -> Person:
 
 def _follow(known: Person, profile: Profile) -> Person:
     """What the settings do not map is left to the admins."""
-    mapping = settings.FABLE_OIDC
+    mapping = configuration.current()
     with changing(PROVIDER, known.pk) as person:
         person.email = profile.email or person.email
         if mapping.roles:

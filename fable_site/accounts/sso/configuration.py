@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
 from fable_site.accounts.roles import ROLES
@@ -28,6 +29,11 @@ class Configuration:
         options = {"server_url": self.issuer, "scope": self.scopes, "oauth_pkce_enabled": True}
         credentials = {"client_id": self.client_id, "secret": self.client_secret}
         return {"provider_id": PROVIDER_ID, "name": self.name, "settings": options, **credentials}
+
+
+def current() -> Configuration:
+    assert settings.FABLE_OIDC, "Single sign-on is off."
+    return settings.FABLE_OIDC
 
 
 def read(environment: Mapping[str, str]) -> Configuration | None:

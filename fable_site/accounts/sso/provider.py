@@ -19,7 +19,7 @@ from agents.errors import Refusal
 from agents.jsontext import Json
 from agents.secrets import redact
 from fable_site.accounts.sso import claims
-from fable_site.accounts.sso.configuration import PROVIDER_ID
+from fable_site.accounts.sso.configuration import PROVIDER_ID, current
 
 logger = logging.getLogger(__name__)
 
@@ -82,7 +82,7 @@ def finish(request: HttpRequest) -> tuple[claims.Profile, Json]:
     signed, userinfo = answer.get("id_token", {}), answer["userinfo"]
     if signed.get("nonce") != state["nonce"] or signed.get("sub") != userinfo["sub"]:
         raise _failure("the ID token is missing, or belongs to another sign-in")
-    return claims.profile(signed["iss"], signed | userinfo, settings.FABLE_OIDC.groups_claim), state["data"]
+    return claims.profile(signed["iss"], signed | userinfo, current().groups_claim), state["data"]
 
 
 @contextmanager

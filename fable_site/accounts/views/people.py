@@ -15,6 +15,7 @@ from fable_site.accounts.actions.credentials import NewLink
 from fable_site.accounts.actions.people import standing
 from fable_site.accounts.forms import ChangePersonForm, NewPersonForm
 from fable_site.accounts.models import PasswordLink, Person
+from fable_site.accounts.sso import configuration
 from fable_site.accounts.views import tokens
 from fable_site.accounts.views.sign_in import form_page
 
@@ -85,7 +86,7 @@ def _show(request: HttpRequest, person: Person, form: ChangePersonForm, link: Ne
     context = tokens.section(person) | {"form": form, "link": link}
     context["open_link"] = PasswordLink.objects.filter(person=person, expires_at__gt=timezone.now()).first()
     if person.single_sign_on:
-        sso = settings.FABLE_OIDC
+        sso = configuration.current()
         mapped = {"roles": sso.roles, "mapped groups": sso.groups, "e-mail address": True}
         context["from_provider"] = [name for name, is_mapped in mapped.items() if is_mapped]
     return render(request, "accounts/person.html", context, status=form.status)
