@@ -31,7 +31,7 @@ def history(request: HttpRequest) -> HttpResponse:
     except Invalid as error:
         return render(request, "history/list.html", context | {"problem": error, "filtered": True}, status=422)
     writes = changes.of(tasks)
-    context |= {"rows": [(task, writes[task.pk]) for task in tasks], "filtered": filters != TaskFilter()}
+    context |= {"rows": [(task, writes[task.pk]) for task in tasks], "filtered": any(filters.model_dump().values())}
     return render(request, "history/list.html", context)
 
 
