@@ -19,7 +19,9 @@ def needs(user: Actor) -> dict[str, int]:
 
 def first_cards(user: Actor, counts: dict[str, int]) -> list[Approval]:
     """In the inbox's order: unknown outcomes, then the oldest."""
-    cards = standing.for_me(user).only("kind", "agent", "tool", "title", "subject", "opened_at", "task").order_by("pk")
+    cards = (
+        standing.for_me(user).only("kind", "agent", "tool", "title", "subject", "arguments", "opened_at").order_by("pk")
+    )
     unknown = cards.filter(kind=Approval.Kind.OUTCOME)[: min(counts["outcome"], CARDS_SHOWN)]
     others = cards.exclude(kind=Approval.Kind.OUTCOME)[: min(counts["approval"] + counts["question"], CARDS_SHOWN)]
     return [*unknown, *others][:CARDS_SHOWN]

@@ -15,6 +15,7 @@ def test_from_an_empty_site_to_the_list_behind_a_figure(visit, inspect, site):
     site.reaches(rejected, "completed")
     site.card(site.launch(call("pay", ref="A-2", amount=5), "Paid."))
     expect(page.locator("#needs")).to_contain_text("1 in your inbox")
+    expect(page.locator("#needs")).to_contain_text("Send a payment A-2")
     expect(page.locator("#tools")).to_contain_text("rejected in 1 task")
     page.locator("#tasks-table summary").click()
     inspect(page, "overview")
