@@ -13,6 +13,7 @@ from django.db import DatabaseError, InterfaceError, connections
 from django.db.models import Model
 
 from agents.jsontext import Json
+from agents.slots import Slots
 
 ROWS_PER_STATEMENT = 200
 ROWS_WORTH_PREPARING = 6
@@ -20,7 +21,7 @@ ROWS_WORTH_PREPARING = 6
 Row = TypeVar("Row", bound=Model)
 
 # Hundreds of threads may wait on a model. Letting only a few at a time into the database keeps the pool small.
-_slots = threading.BoundedSemaphore(6)
+_slots = Slots(6)
 _thread = threading.local()
 
 

@@ -1,25 +1,36 @@
-"""Django's SQLite backend, with this process's transactions taking turns on a lock.
+"""Django's SQLite backend, with this process's writers taking turns.
 
-SQLite makes a second writer sleep and poll, for up to 100 ms at a time and in no order. A lock hands over at once.
+SQLite makes a second writer sleep and poll, for up to 100 ms at a time and in no order. A line hands over at once.
 """
 
-import threading
-from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
 
 from django.db import OperationalError
 from django.db.backends.sqlite3 import base
 
-_turns: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+from agents.slots import Slots
+
+_writer = Slots(1)
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
-    _turn: "threading.Lock | None" = None
+    _has_turn = False
+
+    def run_prepared(self, statement: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
+        self.ensure_connection()
+        self.validate_no_broken_transaction()
+        if alone := not self.in_atomic_block and not statement.lstrip().startswith("SELECT"):
+            self._take_turn()
+        try:
+            with self.wrap_database_errors:
+                return self.connection.execute(statement.replace("%s", "?"), parameters).fetchall()
+        finally:
+            if alone:
+                self._end_turn()
 
     def _start_transaction_under_autocommit(self) -> None:
-        turn = _turns[str(self.settings_dict["NAME"])]
-        if not turn.acquire(timeout=self.settings_dict["OPTIONS"].get("timeout", 5)):
-            raise OperationalError("database is locked")
-        self._turn = turn
+        self._take_turn()
         try:
             super()._start_transaction_under_autocommit()  # type: ignore[misc]
         except BaseException:
@@ -42,7 +53,13 @@ class DatabaseWrapper(base.DatabaseWrapper):
         finally:
             self._end_turn()
 
+    def _take_turn(self) -> None:
+        if self.alias == "default":
+            self._has_turn = _writer.acquire(timeout=self.settings_dict["OPTIONS"].get("timeout", 5))
+            if not self._has_turn:
+                raise OperationalError("database is locked")
+
     def _end_turn(self) -> None:
-        turn, self._turn = self._turn, None
-        if turn:
-            turn.release()
+        if self._has_turn:
+            self._has_turn = False
+            _writer.release()
