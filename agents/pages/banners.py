@@ -1,5 +1,6 @@
 """What everybody should know about the site, on every page."""
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -19,6 +20,7 @@ def for_person(user: Actor) -> Json:
     pauses = Pause.objects.filter(agent__in=[Pause.EVERY_AGENT, *(agent.name for agent in agents)])
     return {
         "on_demo": any(providers.model_for(agent) == providers.DEMO for agent in agents),
+        "demo_chosen": settings.FABLE_MODEL == providers.DEMO,
         "no_worker": not Worker.objects.filter(alive_until__gt=timezone.now()).exists(),
         "pauses": pauses.order_by("agent"),
     }

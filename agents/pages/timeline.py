@@ -4,7 +4,7 @@ A row depends on nothing after its `changed` step, so a page that has seen step 
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -27,6 +27,11 @@ class CallRow:
     call: Call
     steps: list[Entry]
     share: int = 0  # Its duration, as a percentage of the longest in its turn.
+    kept_card: int | None = None  # Decided, but still shown.
+
+    @property
+    def card(self) -> int | None:
+        return self.call.card or self.kept_card
 
     @property
     def title(self) -> str:
@@ -104,7 +109,7 @@ class Row:
 
     @property
     def has_card(self) -> bool:
-        return any(each.call.card for each in self.calls)
+        return any(each.card for each in self.calls)
 
     @property
     def finished(self) -> bool:
@@ -151,6 +156,11 @@ class Timeline:
             longest = max((each.seconds or 0 for each in row.calls), default=0)
             for each in row.calls if len(row.calls) > 1 and longest else ():
                 each.share = 0 if each.seconds is None else max(round(100 * each.seconds / longest), 4)
+
+    def keep_cards(self, ids: Container[str]) -> None:
+        for each in self.calls.values():
+            asked = (step.data["approval"] for step in each.steps if step.kind == "asked")
+            each.kept_card = next((card for card in asked if str(card) in ids), None)
 
     def spent(self, now: datetime) -> dict[str, timedelta]:
         """The time spent "working" and "waiting" for people."""

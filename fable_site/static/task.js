@@ -23,8 +23,15 @@ async function load(url) {
 
 // Rows
 
+// A decided card folds into its row, unless that would take away something that the reader was typing in it.
+function draftedCards() {
+  const fields = [...timeline.querySelectorAll("[data-card] :is(textarea, input[type=text])")];
+  const drafts = fields.filter((field) => field.value !== field.defaultValue && !field.form?.ariaBusy);
+  return drafts.map((field) => `&keep=${field.closest("[data-card]").dataset.card}`).join("");
+}
+
 const update = throttled(async () => {
-  const page = await load(`?after=${shown}`);
+  const page = await load(`?after=${shown}${draftedCards()}`);
   const fresh = page.getElementById("timeline");
   keepingUp(() => {
     const parts = ["task-head", "task-now", "task-side", "task-foot"].map((id) => document.getElementById(id));
@@ -100,8 +107,9 @@ const beyondView = () => now.getBoundingClientRect().bottom + 72 - innerHeight;
 function keepingUp(change) {
   const busy = underPointer("button") || document.activeElement.matches("#timeline :is(input, textarea, select)");
   const following = !busy && beyondView() < NEAR_THE_END;
+  const height = document.body.offsetHeight;
   change();
-  if (following) showNewest();
+  if (following && document.body.offsetHeight > height) showNewest();
 }
 
 function showNewest() {

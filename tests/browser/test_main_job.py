@@ -78,7 +78,9 @@ def test_inputs_are_checked_and_sent(site, visit, inspect):
     page.get_by_role("radio", name="travel").check()
     page.get_by_role("button", name="Find hotels in Kyoto").click()
     page.get_by_label("Nights").fill("0")
-    page.get_by_label("Files").set_input_files({"name": "notes.txt", "mimeType": "text/plain", "buffer": b"quiet room"})
+    page.get_by_label("Files optional").set_input_files(
+        {"name": "notes.txt", "mimeType": "text/plain", "buffer": b"quiet room"}
+    )
     page.get_by_role("button", name="Launch").click()
     expect(page.get_by_label("Nights")).to_have_attribute("aria-invalid", "true")
     expect(page.get_by_label("Nights")).to_be_focused()

@@ -72,6 +72,26 @@ def test_an_update_keeps_focus_typing_folds_and_the_button_under_the_pointer(sit
     expect(page.locator("#task-status")).to_have_text("Cancelled")
 
 
+def test_a_draft_survives_a_colleagues_decision(site, visit):
+    task = site.launch(PAY, "Done.")
+    page = visit(f"/tasks/{task}/")
+    page.get_by_role("button", name="Reject").click()
+    page.locator("#timeline textarea:visible").fill("Check the address")
+    site.decide(site.card(task), by="ann")
+    completes(page)
+    expect(page.locator("#timeline textarea:visible")).to_have_value("Check the address")
+
+
+def test_the_phones_menu_signs_out_and_another_tab_says_so(site, visit):
+    page = visit("/agents/", "bob", viewport={"width": 375, "height": 700})
+    (other := page.context.new_page()).goto("/tasks/")
+    expect(page.get_by_role("link", name="Schedules")).to_be_hidden()
+    page.get_by_role("button", name="More").click()
+    expect(page.get_by_role("link", name="Schedules")).to_be_in_viewport()
+    page.get_by_role("button", name="Sign out").click()
+    expect(other.get_by_role("link", name="Sign in again")).to_be_visible()
+
+
 def test_hostile_markup_stays_text(site, visit, inspect):
     markup = '<img src=x onerror="window.ran=1"><script>window.ran=1</script>'
     answer = f"{markup} ![p](/pixel.png) [go](javascript:window.ran=1)\n\n| a | b |\n|--|--:|\n| {'wide' * 40} | 2 |"

@@ -27,6 +27,7 @@ def task_page(request: HttpRequest, task_id: int) -> HttpResponse:
     # The task is read before its steps, so its status is never ahead of them.
     task = Task.objects.select_related("launched_by").find(request.user, task_id)
     timeline = Timeline([] if task.erased_at else log.read(task.pk))
+    timeline.keep_cards(request.GET.getlist("keep"))
     rows, gap = _rows(request, timeline.rows)
     context = {
         "task": task,
