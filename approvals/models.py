@@ -144,7 +144,7 @@ class Rule(models.Model):
     stamp = models.BigIntegerField()  # Random for each save, so that a process can tell that its copy is stale.
     bound_up_to = models.BigIntegerField(null=True)  # Waiting cards above this id have yet to meet the rule.
 
-    def save(self, **options: Any) -> None:  # type: ignore[override]
+    def save(self, **options: Any) -> None:
         self.stamp = secrets.randbits(48)
         super().save(**options)
 

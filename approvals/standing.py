@@ -74,9 +74,8 @@ def deciders(card: Approval) -> list[Actor]:
 
 def for_me(user: Actor) -> QuerySet[Approval]:
     """Pending cards that this person may decide and has not, and the questions of their own tasks."""
-    involved = Exists(Task.objects.filter(pk=OuterRef("task"), launched_by=user.pk)) | Exists(
-        Participant.objects.filter(task=OuterRef("task"), user=user.pk)
-    )
+    launched = Exists(Task.objects.filter(pk=OuterRef("task"), launched_by=user.pk))
+    involved = Q(launched) | Q(Exists(Participant.objects.filter(task=OuterRef("task"), user=user.pk)))
     mine = Q(pk__in=[])
     if user.has_perm(ANSWER):
         mine |= Q(kind=Kind.QUESTION) & involved

@@ -49,9 +49,7 @@ class RuleForm(forms.Form):
     group = _choice("From the group")
     exclude_launcher = forms.BooleanField(label="Not whoever launched the task or added to it", required=False)
     expires = forms.FloatField(label="Expires as a no after", required=False, max_value=10**9, widget=forms.TextInput)
-    expires_unit = forms.TypedChoiceField(
-        label="Unit", choices=[(size, f"{name}s") for name, size in UNITS], coerce=int, required=False, empty_value=3600
-    )
+    expires_unit = forms.ChoiceField(label="Unit", choices=[(name, f"{name}s") for name, _ in UNITS], required=False)
     cap_amount = _text("Add up", "A number field, or 1 to count calls.", list="number-fields")
     cap_limit = _text("Limit", inputmode="decimal")
     cap_hours = _text("Within hours", inputmode="decimal")
@@ -122,14 +120,15 @@ class RuleForm(forms.Form):
         return f"({simple}) && ({advanced})" if simple and advanced else simple or advanced
 
     def _stated(self) -> Json:
-        typed = {name: None if value == "" else value for name, value in self.cleaned_data.items()}
+        typed: Json = {name: None if value == "" else value for name, value in self.cleaned_data.items()}
         stated = {name: typed[name] for name in ("name", "tool", "agent", "action")}
         if self.draft:
             stated["name"] = stated["name"] or "This rule"
         if typed["action"] == "ask":
             stated |= {name: typed[name] for name in ("approvals", "group", "exclude_launcher")}
             if typed["expires"] is not None:
-                stated["expires_seconds"] = round(max(typed["expires"], 0) * typed["expires_unit"])
+                unit = dict(UNITS)[typed["expires_unit"] or "hour"]
+                stated["expires_seconds"] = round(max(typed["expires"], 0) * unit)
         cap = {name: typed[f"cap_{name}"] for name in ("amount", "limit", "hours", "per")}
         if typed["action"] == "allow" and (cap["amount"] or cap["limit"] or cap["per"]):
             stated["cap"] = cap
@@ -137,10 +136,10 @@ class RuleForm(forms.Form):
 
 
 def _initial(rule: Terms, kinds: dict[str, Kind]) -> Json:
-    initial = vars(rule) | {"expires_unit": 3600, "cap_hours": 24}
+    initial = vars(rule) | {"expires_unit": "hour", "cap_hours": 24}
     if rule.expires_seconds:
         count, unit = in_units(rule.expires_seconds)
-        initial |= {"expires": int(count), "expires_unit": dict(UNITS)[unit]}
+        initial |= {"expires": int(count), "expires_unit": unit}
     if cap := rule.cap:
         initial |= {"cap_amount": cap.amount, "cap_limit": f"{cap.limit:f}", "cap_per": cap.per}
         initial["cap_hours"] = str(cap.hours).removesuffix(".0")

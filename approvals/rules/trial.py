@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import F, Q, QuerySet, TextField, Value
+from django.db.models import F, QuerySet, TextField, Value
 from django.db.models.functions import Cast
+from django.db.models.lookups import IsNull
 from django.utils import timezone
 
 from agents import jsontext
@@ -130,7 +131,7 @@ def _recent(rule: Terms) -> tuple[QuerySet[Call], datetime]:
 def _rows(calls: QuerySet[Call], with_launcher: bool) -> Iterable[tuple[Any, ...]]:
     rows = calls.order_by("created_at", "pk").values_list(
         *Past._fields[:8],
-        Q(started_at__isnull=False),
+        IsNull(F("started_at"), False),
         Cast("arguments", TextField()),
         Cast("facts", TextField()),
         F("task__launched_by__username") if with_launcher else Value(""),
