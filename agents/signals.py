@@ -21,6 +21,9 @@ text_added = Signal()
 # Sent by every worker about once a second, outside any transaction. Receivers do a bounded amount of work.
 swept = Signal()
 
+# Sent after each request to a model, outside any transaction, with `model`, `seconds`, and `spent` or `error`.
+model_asked = Signal()
+
 # Sent once, just before a serving or working process exits.
 stopping = Signal()
 

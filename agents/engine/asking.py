@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from agents import live, sql
+from agents import live, signals, sql
 from agents.engine import budget
 from agents.engine.invoke import safe
 from agents.engine.run import Run, TaskFailed
@@ -53,13 +53,15 @@ def ask(run: Run, request: Request, stream: bool = False) -> tuple[Reply, Json]:
             reply = provider.complete(request, on_text)
     except PromptTooLong:
         raise
-    except ModelBusy as error:
-        _back_off(run, request.model, error)
-        raise NotNow from error
     except ModelError as error:
+        signals.model_asked.send(None, model=request.model, seconds=time.monotonic() - began, error=error)
+        if isinstance(error, ModelBusy):
+            _back_off(run, request.model, error)
+            raise NotNow from error
         raise TaskFailed(safe(str(error))) from error
     cost = budget.price(request.model, reply.usage)
     spent = {"usage": asdict(reply.usage), "cost_usd": None if cost is None else f"{cost:f}"}
+    signals.model_asked.send(None, model=request.model, seconds=time.monotonic() - began, spent=spent)
     return reply, spent | {"ms": round((time.monotonic() - began) * 1000)}
 
 

@@ -92,10 +92,10 @@ def _reconcile(run: Run, call: Call, tool: Tool, arguments: Arguments) -> Attemp
 def _ask(run: Run, call: Call) -> None:
     with run.journal.locked():
         if not run.hold.poked:  # Otherwise its late result may be waiting.
-            _open_card(run, call)
+            open_card(run, call)
 
 
-def _open_card(run: Run, call: Call) -> None:
+def open_card(run: Run, call: Call) -> None:
     assert call.doubt and call.started_at
     doubt = Doubt(
         call=call.id,
