@@ -44,7 +44,7 @@ def _choices(request: HttpRequest, column: str) -> list[str]:
 
 
 def _in_words(action: str) -> str:
-    return label(action.replace(".", "_"))
+    return "Approval given" if action == "approval.approved" else label(action.replace(".", "_"))
 
 
 def _row(entry: Entry) -> Json:

@@ -1,6 +1,5 @@
 """A card as one person sees it, with everything that its template needs."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -65,10 +64,6 @@ class Card:
     @cached_property
     def form(self) -> SchemaForm:
         return edit_form(self.approval)
-
-    @property
-    def reference_is_link(self) -> bool:
-        return bool(re.fullmatch(r"https?://[!-~]+", self.approval.task.reference))
 
 
 def edit_form(approval: Approval, data: Any = None) -> SchemaForm:

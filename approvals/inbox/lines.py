@@ -39,7 +39,7 @@ def of_facts(facts: Json) -> list[Line]:
     for name in facts:
         stem = name.removesuffix("_after")
         first = f"{stem}_before" if f"{stem}_before" in facts else stem
-        if stem != name and first in lines and not stem.endswith("_after"):
+        if stem != name and first in lines and not stem.endswith(("_before", "_after")):
             lines[first] = _line(stem, facts[first], facts[name])
             del lines[name]
     return list(lines.values())

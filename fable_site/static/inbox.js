@@ -13,6 +13,7 @@ const rowOf = (id) => document.getElementById(`row-${id}`);
 
 let current = shown()?.dataset.card;
 let order = []; // Ids as they were last listed with the open card among them, which may since have left the list.
+let path = location.pathname;
 let settling = false;
 let deciding; // The card whose form was sent last.
 // Somebody who followed a link to one card stays on it. Somebody who came through the list is taken to the next.
@@ -33,6 +34,7 @@ async function open(row, { byItself = false } = {}) {
   if (!answer) return location.assign(link.href);
   const fromList = !pane.checkVisibility();
   history[fromList ? "pushState" : "replaceState"](null, "", link.href);
+  path = location.pathname;
   main.classList.add("opened");
   pane.classList.remove("loading");
   settle(byItself);
@@ -141,5 +143,5 @@ document.addEventListener("live:updated", () => {
   dress();
   if (!current && rows().length && pane.checkVisibility()) open(rows()[0], { byItself: true });
 });
-addEventListener("popstate", () => location.reload());
+addEventListener("popstate", () => location.pathname !== path && location.reload()); // A link within the card is no move.
 dress();

@@ -77,6 +77,9 @@ def test_two_people_approve_an_edited_refund(site, visit, inspect):
     bob.get_by_text("What the model had seen").click()
     expect(bob.locator(".result")).to_contain_text("ORD-1001")
     inspect(bob, "changed")
+    bob.get_by_role("link", name="Possible duplicate").click()
+    expect(bob.get_by_text("on the same subject")).to_be_in_viewport()
+    expect(button(bob, "Approve")).to_be_disabled()
     assert refunded(site, "ORD-1001") == 0
     bob.keyboard.press("c")
     button(bob, "Approve").click()
@@ -97,6 +100,7 @@ def test_twenty_are_cleared_by_keyboard(site, visit, inspect):
     inspect(page, "inbox")
 
     def at(index):
+        expect(page.locator(f"#row-{cards[index]['id']} [aria-current]")).to_be_visible()  # The keys are listening.
         expect(page.locator(f"#card-{cards[index]['id']} [data-verb=a]")).to_be_enabled()
 
     def press(*keys):
@@ -154,6 +158,16 @@ def test_losing_the_race_says_who_won_and_keeps_what_was_typed(site, visit):
     page.keyboard.type(" Really, a mistake.")  # She is still typing: none of it may act as a key.
     assert site.get(f"/approvals/{following['id']}")["status"] == "pending"
     expect(page.locator(f"#card-{card['id']}")).to_be_visible()
+
+
+def test_what_was_typed_outlives_a_card_that_leaves_the_timeline(site, visit):
+    card = payment(site, "T-1")
+    page = visit(f"/tasks/{card['task']}/", "ann")
+    button(page, "Reject").click()
+    page.get_by_label("Reason").fill("This is the wrong account.")
+    site.decide(card, by="bob")
+    expect(page.locator("article[data-card]")).to_have_count(0)
+    expect(page.get_by_label("What you had typed was not sent")).to_have_value("This is the wrong account.")
 
 
 def test_an_outcome_and_a_question_are_settled_on_a_phone(site, visit, inspect):

@@ -11,6 +11,8 @@ from django.template import Context, Template
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from django.utils.html import strip_tags
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from agents import Agent, tool
 from agents.models import AgentGroup
@@ -89,8 +91,16 @@ def test_a_card_shows_the_preview_what_moved_and_code(launch, fragment, approver
         ({"ships_after": "May"}, [("Ships after", "May", None)]),
     ],
 )
-def test_before_and_after_are_paired_without_losing_a_fact(facts, expected):
+def test_before_and_after_are_paired(facts, expected):
     assert [(line.label, line.value, line.before) for line in lines.of_facts(facts)] == expected
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.from_regex(r"[ab](_before|_after){0,2}", fullmatch=True), unique=True))
+def test_every_fact_is_shown_once(names):
+    shown = lines.of_facts({name: number for number, name in enumerate(names)})
+    values = [line.value for line in shown] + [line.before for line in shown if line.changed]
+    assert sorted(values) == list(range(len(names)))
 
 
 def test_duplicates_are_named_unless_their_agent_is_hidden(launch, fragment, approver, admin):
