@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from datetime import timedelta
 from decimal import Decimal
-from functools import lru_cache
 from hashlib import blake2b
 from math import ceil
 
@@ -17,7 +16,6 @@ MOST_HOURS = 366 * 24
 MILLION = 10**6
 
 
-@lru_cache(maxsize=1024)
 def millionths(amount: Decimal) -> int:
     """Rounded up, so that no amount is free, but not for the last bit of a float."""
     return ceil(round(amount * MILLION, 3))

@@ -22,9 +22,12 @@ def compiled(expression: str) -> cel.Program:
 
 def value(expression: str, variables: Json) -> Any:
     """None if it cannot be evaluated."""
+    needed = {}
+    for name, keys in _uses(expression):
+        whole = variables[name]
+        needed[name] = whole if keys is None else {key: whole[key] for key in keys if key in whole}
     try:
-        # Handing a value to CEL costs more than evaluating it, so it gets only those that the text could name.
-        return compiled(expression).execute({name: each for name, each in variables.items() if name in expression})
+        return compiled(expression).execute(needed)
     except Exception:  # The library raises a different built-in for each kind of fault.
         return None
 
@@ -42,3 +45,16 @@ def number(result: Any) -> Decimal | None:
 def code_of(expression: str) -> str:
     """The expression with its strings emptied, for looking at its names and operators."""
     return re.sub(STRING, '""', expression)
+
+
+@lru_cache(maxsize=4096)
+def _uses(expression: str) -> list[tuple[str, set[str] | None]]:
+    """The variables that it could read, each with its fields if it reads nothing but `name.field`.
+
+    Handing a value to CEL costs more than evaluating it. A name inside a string only makes this hand over more.
+    """
+    found = []
+    for name in VARIABLES:
+        if keys := set(re.findall(rf"\b{name}\b(?:\.(\w+)\b(?!\s*(?:\(|//)))?", expression)):
+            found.append((name, keys if name in ("args", "facts") and "" not in keys else None))
+    return found

@@ -74,8 +74,8 @@ def deciders(card: Approval) -> list[Actor]:
 
 def for_me(user: Actor) -> QuerySet[Approval]:
     """Pending cards that this person may decide and has not, and the questions of their own tasks."""
-    launched = Exists(Task.objects.filter(pk=OuterRef("task"), launched_by=user.pk))
-    involved = Q(launched) | Q(Exists(Participant.objects.filter(task=OuterRef("task"), user=user.pk)))
+    involved = Q(Exists(Task.objects.filter(pk=OuterRef("task"), launched_by=user.pk)))
+    involved |= Q(Exists(Participant.objects.filter(task=OuterRef("task"), user=user.pk)))
     mine = Q(pk__in=[])
     if user.has_perm(ANSWER):
         mine |= Q(kind=Kind.QUESTION) & involved
@@ -83,7 +83,7 @@ def for_me(user: Actor) -> QuerySet[Approval]:
         fits = Q(groups="")
         for name in _groups(user):
             fits |= Q(GreaterThan(StrIndex("groups", Value(f"\n{name}\n")), 0))
-        voted = Exists(Vote.objects.filter(approval=OuterRef("pk"), user=user.pk))
+        voted = Q(Exists(Vote.objects.filter(approval=OuterRef("pk"), user=user.pk)))
         mine |= ~Q(kind=Kind.QUESTION) & fits & (Q(excludes_launcher=False) | ~involved) & ~voted
     return visible_to(user).filter(mine, status=Approval.Status.PENDING)
 

@@ -63,6 +63,7 @@ class Replay:
         self._made: set[int] = set()
         self._subjects: dict[str, datetime] = {}
         self._reserved: defaultdict[tuple[int | None, str], deque[tuple[datetime, int]]] = defaultdict(deque)
+        self._caps = {r.id: (timedelta(hours=r.cap.hours), caps.millionths(r.cap.limit)) for r in rules if r.cap}
         self._used: Counter[tuple[int | None, str]] = Counter()
 
     def take(self, call: Past) -> None:
@@ -105,11 +106,11 @@ class Replay:
         rule, amount, per = allowance
         if not rule.cap:
             return True
-        key, since = (rule.id, per), at - timedelta(hours=rule.cap.hours)
+        key, (window, limit) = (rule.id, per), self._caps[rule.id]
         reserved, wanted = self._reserved[key], caps.millionths(amount)
-        while reserved and reserved[0][0] <= since:
+        while reserved and at - reserved[0][0] >= window:
             self._used[key] -= reserved.popleft()[1]
-        if fits := self._used[key] + wanted <= caps.millionths(rule.cap.limit):
+        if fits := self._used[key] + wanted <= limit:
             reserved.append((at, wanted))
             self._used[key] += wanted
         return fits

@@ -79,3 +79,19 @@ def test_tool_and_agent_are_globs():
     wide = replace(rule("deny"), tool="pay*", agent="b?nk")
     assert wide.covers("pay_keyed", "bank")
     assert not (wide.covers("repay", "bank") or wide.covers("pay", "payroll") or wide.covers("PAY", "bank"))
+
+
+@pytest.mark.parametrize(
+    "when",
+    [
+        "args.ref == 'A' && args.size() == 2",
+        "args.ref == 'A' && args.size // how many\n() == 2",
+        "args.ref == 'A' && args['amount'] > 1",
+        "args.ref == 'A' && args .amount > 1",
+        "args.ref == 'A' && 'amount' in args",
+        "args.ref == 'A' && args.exists(key, key == 'amount')",
+        "has(args.amount) && !has(args.missing) && launcher.startsWith('o')",
+    ],
+)
+def test_a_condition_sees_every_argument_however_it_reaches_for_it(when):
+    assert judge([rule("deny", when)], PAYMENT).action == "deny"
