@@ -65,8 +65,8 @@ def _inputs_form(request: HttpRequest, agent: Agent, start: Json) -> SchemaForm 
     if not agent.inputs:
         return None
     schema = agent.inputs.model_json_schema()
-    earlier = start["inputs"] if start["agent"] == agent.name else {}
-    values = {name: value for name, value in earlier.items() if name in schema.get("properties", earlier)}
+    earlier: Json = start["inputs"] if start["agent"] == agent.name else {}
+    values = {name: value for name, value in earlier.items() if name in schema.get("properties", {})}
     data = request.POST if request.POST.get("agent") == agent.name else None
     form = SchemaForm(schema, data, values=values, prefix=f"inputs-{agent.name}")
     for name in form.fields:
@@ -89,7 +89,7 @@ def _launch(request: HttpRequest, name: str, form: LaunchForm, inputs: SchemaFor
     attached = request.FILES.getlist("files")
     if len(attached) > limits.FILES_PER_LAUNCH:
         raise Invalid(f"At most {limits.FILES_PER_LAUNCH} files can be attached to a launch.")
-    options = form.cleaned_data | {"inputs": inputs and inputs.value}
+    options: Json = form.cleaned_data | {"inputs": inputs.value if inputs else None}
     options["key"] = options["key"] and _key(name, options, [(file.name, file.size) for file in attached])
     uploads: list[int] = []
     try:
