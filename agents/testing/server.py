@@ -51,7 +51,8 @@ class Script:
     window: int = 1_000_000  # The longest prompt, at four bytes a token.
     record: bool = True  # Benchmarks turn this off: requests are then neither checked nor kept.
     requests: list[Json] = field(default_factory=list)
-    times: list[float] = field(default_factory=list)
+    times: list[float] = field(default_factory=list)  # When each request had arrived.
+    answered: list[float] = field(default_factory=list)  # When each reply began.
     refusals: list[str] = field(default_factory=list)
 
     @property
@@ -105,9 +106,10 @@ class _Handler(BaseHTTPRequestHandler):
         raw = self.rfile.read(length := int(self.headers["Content-Length"]))
         if len(raw) < length:
             return None
+        arrived = time.time()
         tag = re.search(rb"\[script \d+\]", raw)
         script, body = self.server.scripts[tag[0].decode()] if tag else self.server.newest, json.loads(raw)
-        script.times.append(time.time())
+        script.times.append(arrived)
         script.requests += [body] if script.record else []
         try:
             signature = strict.check(body) if script.record else "unchecked"
@@ -124,7 +126,9 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(fault, int | tuple):
             status, message = fault if isinstance(fault, tuple) else (fault, "a scripted fault")
             return self._refuse(status, message, turn.retry_after)
-        return self._stream(list(_events(turn, number, signature, tokens, fault)), turn.drip)
+        events = list(_events(turn, number, signature, tokens, fault))
+        script.answered.append(time.time())
+        return self._stream(events, turn.drip)
 
     def _refuse(self, status: int, message: str, retry_after: float | None = None) -> None:
         error = {"type": "error", "error": {"type": ERRORS.get(status, "api_error"), "message": message}}
