@@ -2,11 +2,9 @@
 
 import { refresh } from "./live.js";
 import "./readers.js";
-import { showError } from "./toasts.js";
 
 const read = new WeakMap(); // For each card, the revision that this person has read.
 const drafts = new Map(); // For each card's id, the label and text of each field that has been typed in.
-let cards = [];
 
 function dress(card) {
   if (!read.has(card)) restore(card);
@@ -63,22 +61,7 @@ function element(name, className, ...children) {
   return made;
 }
 
-// A timeline drops a card once it is decided. The inbox only puts one aside, and its draft waits for it.
-function rescue(card) {
-  showUnsent(card);
-  drafts.delete(card.id);
-  const box = card.querySelector("[data-unsent]");
-  if (box.hidden) return;
-  showError("The card was closed before you decided.");
-  document.querySelector("#flash span").append(box);
-  if (document.activeElement === document.body) box.lastElementChild.focus();
-}
-
-function dressAll() {
-  if (!document.querySelector("main.inbox")) cards.filter((card) => !card.isConnected).forEach(rescue);
-  cards = [...document.querySelectorAll("[data-card]")];
-  cards.forEach(dress);
-}
+const dressAll = () => document.querySelectorAll("[data-card]").forEach(dress);
 
 document.addEventListener("input", ({ target: field }) => {
   const card = field.closest("[data-card]");

@@ -160,13 +160,13 @@ def test_losing_the_race_says_who_won_and_keeps_what_was_typed(site, visit):
     expect(page.locator(f"#card-{card['id']}")).to_be_visible()
 
 
-def test_what_was_typed_outlives_a_card_that_leaves_the_timeline(site, visit):
+def test_what_was_typed_is_kept_in_the_timeline_too(site, visit):
     card = payment(site, "T-1")
     page = visit(f"/tasks/{card['task']}/", "ann")
     button(page, "Reject").click()
     page.get_by_label("Reason").fill("This is the wrong account.")
     site.decide(card, by="bob")
-    expect(page.locator("article[data-card]")).to_have_count(0)
+    expect(page.locator("article[data-card]")).to_contain_text("by bob")
     expect(page.get_by_label("What you had typed was not sent")).to_have_value("This is the wrong account.")
 
 
