@@ -1,5 +1,8 @@
 """Fixed limits. docs/limits.md states them."""
 
+REQUEST_BYTES = 10 * 2**20  # Without its files.
+REQUEST_SILENCE_SECONDS = 60
+ARRIVING_BYTES = 2**30  # Of all the large requests that one process has begun to take.
 MESSAGE_CHARACTERS = 200_000
 COMMENT_CHARACTERS = 10_000
 REFERENCE_CHARACTERS = 500

@@ -12,6 +12,7 @@ django_application: Any = get_wsgi_application()
 
 from agents.live import consumers  # noqa: E402
 from agents.live.hub import hub  # noqa: E402
+from fable_site.operations.intake import Intake  # noqa: E402
 from fable_site.sockets import Credentials  # noqa: E402
 
 REQUEST_THREADS = 12
@@ -27,7 +28,7 @@ async def lifespan(scope: dict[str, Any], receive: Any, send: Any) -> None:
 
 application = ProtocolTypeRouter(
     {
-        "http": WSGIMiddleware(django_application, workers=REQUEST_THREADS),
+        "http": Intake(WSGIMiddleware(django_application, workers=REQUEST_THREADS)),
         "websocket": Credentials(URLRouter(consumers.urlpatterns)),
         "lifespan": lifespan,
     }

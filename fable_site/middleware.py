@@ -1,11 +1,19 @@
-"""Headers that every response carries."""
+"""What is done round every request."""
 
+import sys
 from collections.abc import Callable
+from typing import Any
 
+from django.conf import settings
+from django.core.signals import got_request_exception
+from django.db import InterfaceError, OperationalError
+from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
 
 View = Callable[[HttpRequest], HttpResponse]
 
+PROBES = ("/healthz", "/readyz", "/metrics")
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -20,3 +28,33 @@ def content_security_policy(get_response: View) -> View:
         return response
 
     return middleware
+
+
+def behind_a_proxy(get_response: View) -> View:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if request.path in PROBES:  # A load balancer or Prometheus calls each process by its own address.
+            request.META["HTTP_HOST"] = "localhost"
+            request.META.pop("HTTP_X_FORWARDED_PROTO", None)
+        if settings.SECURE_SSL_REDIRECT:  # Only a proxy that says "http" is redirected. A silent one would loop.
+            request.META.setdefault("HTTP_X_FORWARDED_PROTO", "https")
+        return get_response(request)
+
+    return middleware
+
+
+def database_outage(get_response: View) -> View:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if "fable.outage" not in request.META:
+            return response
+        # Without the request: who is signed in cannot be looked up.
+        return HttpResponse(render_to_string("operations/outage.html"), status=503, headers={"Retry-After": "5"})
+
+    return middleware
+
+
+@receiver(got_request_exception)
+def _notice_outage(request: HttpRequest | None, **kwargs: Any) -> None:
+    """`process_exception` would hear only of views, and it is reading the session that fails first."""
+    if request and isinstance(sys.exception(), OperationalError | InterfaceError):
+        request.META["fable.outage"] = True

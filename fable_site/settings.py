@@ -8,30 +8,39 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from fable_site import home
+from agents import limits
+from fable_site import environment, home
 from fable_site.accounts.settings import *  # noqa: F403
 from fable_site.accounts.settings import ACCOUNT_APPS, ACCOUNT_MIDDLEWARE
 
 env = environ.Env()
 PACKAGE = Path(__file__).resolve().parent
 
-FABLE_HOME = home.data_folder()
+try:
+    FABLE_HOME = home.data_folder()
+    SECRET_KEY = env.str("FABLE_SECRET_KEY", "") or home.stored_secret_key(FABLE_HOME)
+except OSError as error:
+    raise ImproperlyConfigured(f"The data folder cannot be used ({error}). Set FABLE_HOME to one of yours.") from None
+
 FABLE_AGENTS = [entry.strip() for entry in env.list("FABLE_AGENTS", default=[]) if entry.strip()] or ["agents.examples"]
 FABLE_MODEL = env.str("FABLE_MODEL", "") or "claude-fable-5-2"
 FABLE_ROUTER_MODEL = env.str("FABLE_ROUTER_MODEL", "")
 FABLE_URL = env.str("FABLE_URL", "").rstrip("/")
-FABLE_LEASE_SECONDS = env.float("FABLE_LEASE_SECONDS", 15)
+FABLE_LEASE_SECONDS = environment.number("FABLE_LEASE_SECONDS", float, 0.1, 86_400) or 15
 FABLE_DATABASE_URL = env.str("FABLE_DATABASE_URL", "")
 FABLE_REDIS_URL = env.str("FABLE_REDIS_URL", "")
-FABLE_LAUNCHES_PER_MINUTE = env.int("FABLE_LAUNCHES_PER_MINUTE", 6000)
-FABLE_DAILY_BUDGET_USD = Decimal(budget) if (budget := env.str("FABLE_DAILY_BUDGET_USD", "")) else None
+FABLE_LAUNCHES_PER_MINUTE = environment.number("FABLE_LAUNCHES_PER_MINUTE", int, 1, 10**9) or 6000
+FABLE_DAILY_BUDGET_USD = environment.number("FABLE_DAILY_BUDGET_USD", Decimal, 0, 10**7)
+FABLE_RETENTION_DAYS = environment.number("FABLE_RETENTION_DAYS", int, 1, 36_500)
+FABLE_METRICS_TOKEN = env.str("FABLE_METRICS_TOKEN", "")
 FABLE_GATE = "approvals.gate"
 FABLE_GATE_ACTIONS = "approvals.actions"
 
 if FABLE_REDIS_URL and not FABLE_DATABASE_URL:
     raise ImproperlyConfigured("FABLE_REDIS_URL works only together with a PostgreSQL FABLE_DATABASE_URL.")
+if FABLE_REDIS_URL and not FABLE_REDIS_URL.startswith(("redis://", "rediss://")):
+    raise ImproperlyConfigured("FABLE_REDIS_URL must start with redis:// or rediss://.")
 
-SECRET_KEY = env.str("FABLE_SECRET_KEY", "") or home.stored_secret_key(FABLE_HOME)
 DEBUG = False
 ROOT_URLCONF = "fable_site.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -65,9 +74,11 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "fable_site.middleware.behind_a_proxy",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "fable_site.middleware.content_security_policy",
+    "fable_site.middleware.database_outage",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -99,7 +110,7 @@ STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True  # No collectstatic step.
 MEDIA_ROOT = FABLE_HOME / "files"
 FILE_UPLOAD_PERMISSIONS = 0o600
-DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 2**20
+DATA_UPLOAD_MAX_MEMORY_SIZE = limits.REQUEST_BYTES
 
 # Addresses
 
@@ -111,7 +122,12 @@ if FABLE_URL:
         raise ImproperlyConfigured("FABLE_URL must be a scheme and a host with no path, such as https://fable.example.")
     ALLOWED_HOSTS.append(f"[{public.hostname}]" if ":" in public.hostname else public.hostname)
     CSRF_TRUSTED_ORIGINS.append(FABLE_URL)
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = public.scheme == "https"
+if FABLE_URL.lower().startswith("https:"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = public.netloc
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")  # A caller who forges it only skips the redirect.
+    SECURE_HSTS_SECONDS = 30 * 86_400  # Too short for browsers' preload lists, which are hard to leave.
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 # The two set-ups
 
@@ -167,11 +183,22 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 
+FABLE_LOG_FORMAT = environment.choice("FABLE_LOG_FORMAT", "plain", "json")
+FABLE_LOG_LEVEL = environment.choice("FABLE_LOG_LEVEL", "warning", "error", "info", "debug")
+TALKATIVE = "anthropic apprise celery httpcore2 httpx2 kombu mcp openai psycopg urllib3 uvicorn websockets"
 LOGGING: dict[str, Any] = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+    "formatters": {
+        "plain": {"()": "fable_site.operations.logs.Plain"},
+        "json": {"()": "fable_site.operations.logs.Json"},
+    },
+    "filters": {"repeats": {"()": "fable_site.operations.logs.Repeats"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": FABLE_LOG_FORMAT, "filters": ["repeats"]}},
+    "root": {"handlers": ["console"], "level": FABLE_LOG_LEVEL.upper()},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        # Below this level they log every message and request, with its address or its content.
+        **{name: {"level": "WARNING"} for name in TALKATIVE.split()},
+    },
 }

@@ -10,9 +10,11 @@ from filelock import FileLock, Timeout
 from agents.declare import registry
 from agents.secrets import redact
 from fable_site.models import KeyFingerprint
+from fable_site.operations import logs, restored
 
 
 def prepare(migrate: bool) -> None:
+    logs.capture_the_rest()
     registry.agents()
     try:
         if has_pending_migrations():
@@ -20,6 +22,8 @@ def prepare(migrate: bool) -> None:
                 raise CommandError("The database is not up to date. Run `fable migrate` first.")
             call_command("migrate", database="default", interactive=False, verbosity=0, skip_checks=True)
         check_secret_key()
+        if notice := restored.make_safe():
+            print(notice, flush=True)
     except OperationalError as error:
         raise CommandError(redact(f"The database cannot be reached. Check FABLE_DATABASE_URL. {error}")) from error
     connection.close()
@@ -35,9 +39,11 @@ def has_pending_migrations() -> bool:
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
-def check_secret_key() -> None:
+def check_secret_key(remember: bool = True) -> None:
     ours = salted_hmac("fable.key", "fingerprint", algorithm="sha256").hexdigest()
-    if KeyFingerprint.objects.get_or_create(pk=1, defaults={"value": ours})[0].value != ours:
+    if remember:
+        KeyFingerprint.objects.get_or_create(pk=1, defaults={"value": ours})
+    if KeyFingerprint.objects.exclude(value=ours).exists():
         raise CommandError(
             "This process's secret key differs from the one that the database was first used with. Set "
             "FABLE_SECRET_KEY to that key. If it was generated, it is in the file secret_key in that FABLE_HOME."

@@ -1,9 +1,15 @@
 """Probes for a load balancer or a supervisor."""
 
+import redis
+from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
-from django.db import DatabaseError, connection
+from django.db import DatabaseError, InterfaceError, connection
+from django.db.models import QuerySet
 from django.http import HttpRequest, JsonResponse
+from django.utils import timezone
 from django.views.decorators.http import require_safe
+
+from agents.models import Worker
 
 
 @login_not_required
@@ -12,6 +18,34 @@ def healthz(request: HttpRequest) -> JsonResponse:
     try:
         with connection.cursor() as cursor:
             cursor.execute("SELECT 1")
-    except DatabaseError:
+    except (DatabaseError, InterfaceError):
         return JsonResponse({"database": "unreachable"}, status=503)
     return JsonResponse({"database": "ok"})
+
+
+@login_not_required
+@require_safe
+def readyz(request: HttpRequest) -> JsonResponse:
+    """Without Redis or a worker, people can still read, launch and decide, so only ?strict fails on those."""
+    try:
+        parts = {"database": "ok", "workers": "ok" if live_workers().exists() else "none"}
+    except (DatabaseError, InterfaceError):
+        return JsonResponse({"status": "down", "database": "unreachable"}, status=503)
+    if settings.FABLE_REDIS_URL:
+        parts["redis"] = "unreachable" if redis_fault() else "ok"
+    whole = set(parts.values()) == {"ok"}
+    status = 503 if "strict" in request.GET and not whole else 200
+    return JsonResponse({"status": "ok" if whole else "degraded", **parts}, status=status)
+
+
+def live_workers() -> QuerySet[Worker]:
+    return Worker.objects.filter(alive_until__gt=timezone.now())
+
+
+def redis_fault() -> str | None:
+    try:
+        with redis.from_url(settings.FABLE_REDIS_URL, socket_connect_timeout=1, socket_timeout=1) as client:
+            client.ping()
+    except (redis.RedisError, ValueError) as error:
+        return str(error)
+    return None

@@ -1,0 +1,60 @@
+"""Every place where a task's content is kept, for erasure and retention. The caller holds the tasks' locks."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import Exists, Model, OuterRef, Q
+from django.utils import timezone
+
+from agents.batches.retention import erase_rows
+from agents.files import actions as files
+from agents.files.models import TaskFile
+from agents.history import indexing
+from agents.models import Call, Instruction, Step, Task, TaskQuerySet
+from agents.permissions import Actor
+from approvals.audit import erasure
+from approvals.models import Approval, Vote
+
+# For each model whose rows stay: the way to the task, and what its content becomes.
+BLANKED: dict[type[Model], tuple[str, dict[str, Any]]] = {
+    Task: (
+        "pk",
+        dict.fromkeys(("prompt", "reference", "result", "error"), "") | {"inputs": {}, "last_seq": 0, "indexed_seq": 0},
+    ),
+    Call: ("task", {"arguments": {}, "facts": None, "subject": ""}),
+    Approval: (
+        "task",
+        dict.fromkeys(("subject", "reason", "comment", "preview_error", "error", "late_result", "traceback"), "")
+        | dict.fromkeys(("original_arguments", "facts", "earlier_facts"))
+        | {"arguments": {}, "exact_arguments": {}},
+    ),
+    Vote: ("approval__task", {"comment": ""}),
+}
+
+
+def at_rest() -> TaskQuerySet:
+    """Tasks that have ended, with nothing left for a worker to log and no write that is running or unknown."""
+    unsettled = Q(outcome__in=Call.UNSETTLED) | Q(running_until__gt=timezone.now())
+    open_writes = Call.objects.filter(unsettled, task=OuterRef("pk"))
+    return Task.objects.filter(~Exists(open_writes), due_at=None).exclude(status__in=Task.ACTIVE)
+
+
+def erase(task_ids: Sequence[int], person: Actor) -> None:
+    _erase_elsewhere(task_ids, person)
+    erase_rows(task_ids)
+    for log in (Step, Instruction):
+        log.objects.filter(task__in=task_ids).delete()
+    for model, (path, blanks) in BLANKED.items():
+        model._default_manager.filter(**{f"{path}__in": task_ids}).update(**blanks)
+
+
+def delete(task_ids: Sequence[int]) -> None:
+    _erase_elsewhere(task_ids, None)
+    Task.objects.filter(pk__in=task_ids).only("pk").delete()
+
+
+def _erase_elsewhere(task_ids: Sequence[int], person: Actor) -> None:
+    """What would not go with the task's row."""
+    indexing.forget(task_ids)
+    files.delete(TaskFile.objects.filter(task__in=task_ids))
+    erasure.erase(task_ids, person)

@@ -1,0 +1,86 @@
+"""Makes a restored copy safe to start. The site that it was taken from went on, and the copy cannot know how far."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from agents.batches.models import Batch, Row
+from agents.engine import lease, news, outcomes
+from agents.engine.gate import gate
+from agents.engine.journal import Journal
+from agents.engine.run import Run
+from agents.engine.transcript import Call
+from agents.models import Pause, Task, Worker
+from agents.schedules.models import Schedule
+from agents.signals import announce
+from fable_site.operations.models import Snapshot
+
+RESTORED = "This site was restored from a backup of {:%Y-%m-%d %H:%M:%S} UTC."
+RUNNING = "This call had started by then."
+WAITING = "This call had not started by then, but it may have been approved and run since."
+FURTHER = "The task may also have gone on to make other changes, which are not in its log."
+STOPPED = "This task may have gone on after that, and made changes that are not in its log. Check, then resume it."
+NOT_LAUNCHED = "This row may have been launched after that. Check, then resume the batch."
+
+
+def make_safe() -> str | None:
+    """Says what it did, if this database is a copy that has not been started before."""
+    if not Snapshot.objects.exists():
+        return None
+    with transaction.atomic():
+        if not (snapshot := Snapshot.objects.select_for_update().first()):
+            return None  # Another process was first.
+        restored = RESTORED.format(snapshot.taken_at)
+        Pause.objects.get_or_create(agent=Pause.EVERY_AGENT, defaults={"by": "fable restore"})
+        Worker.objects.all().delete()
+        _hold_batches(restored)
+        _skip_missed_times()
+        unfinished = Task.objects.filter(status__in=Task.ACTIVE) | Task.objects.filter(due_at__isnull=False)
+        for task_id in (ids := list(unfinished.order_by("pk").values_list("pk", flat=True))):
+            _hold_task(task_id, restored)
+        announce("site.restored", taken_at=snapshot.taken_at.isoformat(), unfinished_tasks=len(ids))
+        Snapshot.objects.all().delete()
+    return (
+        f"{restored} Writes are paused. Tasks that were unfinished ({len(ids)}) wait on outcome cards or were "
+        "stopped. Check them against the systems that they act on, then resume writes on the Agents page."
+    )
+
+
+def _hold_task(task_id: int, restored: str) -> None:
+    Task.objects.filter(pk=task_id).update(lease="", due_at=timezone.now())
+    task = lease.claim(task_id)
+    assert task
+    run = Run(Journal(task, lease.Hold(task)))
+    news.take(run)  # A rejection or a cancel that is in the copy did bind the original.
+    writes = [call for call in run.transcript.open_calls if call.mode == "write" and not task.rehearsal]
+    with run.journal.locked():
+        for call in writes:
+            if not (call.doubt and call.card):
+                _doubt(run, call, restored)
+        if not (writes or task.rehearsal or run.transcript.end or run.transcript.answered):
+            run.stop("failed", error=f"{restored} {STOPPED}")
+    run.journal.release(timezone.now())
+
+
+def _doubt(run: Run, call: Call, restored: str) -> None:
+    """From here the engine never runs this call: only a person's answer closes it."""
+    state = RUNNING if call.started_at else WAITING
+    if call.card:
+        gate().withdraw(run.task, [call.card], f"{restored} {state}")
+    if not call.started_at:
+        run.journal.add("started", call, attempt=1, restored=True)
+    run.journal.add("unknown", call, error=f"{restored} {state} {FURTHER}", refused=True)
+    outcomes._open_card(run, call)
+
+
+def _hold_batches(restored: str) -> None:
+    pending = Row.objects.filter(state=Row.State.PENDING)
+    pending.filter(task=None).update(state=Row.State.FAILED, problem=f"{restored} {NOT_LAUNCHED}")
+    pending.update(state=Row.State.LAUNCHED)  # Those that were to be resumed stay failed.
+    Batch.objects.update(due_at=None)
+
+
+def _skip_missed_times() -> None:
+    for schedule in Schedule.objects.filter(next_at__lte=timezone.now()):
+        schedule.next_at = schedule.due_at = schedule.times.after(timezone.now())
+        schedule.status, schedule.problem = Schedule.Status.ACTIVE, ""
+        schedule.save(update_fields=["next_at", "due_at", "status", "problem"])

@@ -1,0 +1,51 @@
+"""Counts requests to models in memory, and adds them to the site's counters every few seconds."""
+
+import threading
+from bisect import bisect_left
+from collections import defaultdict
+from typing import Any
+
+from django.db import transaction
+
+from agents import sql
+from agents.jsontext import Json
+from agents.providers.interface import ModelBusy, ModelError
+from fable_site.operations.models import Tally
+
+EVERY_SECONDS = 5
+BUCKETS = ("0.25", "0.5", "1.0", "2.5", "5.0", "10.0", "20.0", "40.0", "80.0", "160.0", "320.0", "+Inf")
+ADD = 'ON CONFLICT (model, figure, "key") DO UPDATE SET value = operations_tally.value + excluded.value'
+
+_BOUNDS = [float(bound) for bound in BUCKETS]
+_unsaved: defaultdict[tuple[str, str, str], float] = defaultdict(float)
+_lock = threading.Lock()
+
+
+def note(model: str, seconds: float, spent: Json | None = None, error: ModelError | None = None, **signal: Any) -> None:
+    with _lock:
+        if spent:
+            _unsaved[model, "bucket", BUCKETS[bisect_left(_BOUNDS, seconds)]] += 1
+            _unsaved[model, "seconds", ""] += seconds
+            _unsaved[model, "usd", ""] += float(spent["cost_usd"] or 0)
+            for kind, count in spent["usage"].items():
+                _unsaved[model, "tokens", kind] += count
+        elif isinstance(error, ModelBusy):
+            _unsaved[model, "errors", "rate_limited" if error.rate_limited else "unavailable"] += 1
+        else:
+            _unsaved[model, "errors", "refused"] += 1
+
+
+def save(**signal: Any) -> None:
+    with _lock:
+        taken = sorted(_unsaved.items())  # One order, so no deadlock.
+        _unsaved.clear()
+    rows = [{"model": model, "figure": figure, "key": key, "value": value} for (model, figure, key), value in taken]
+    try:
+        if rows:
+            with sql.borrowed(urgent=True), transaction.atomic():
+                sql.insert(Tally, rows, ADD)
+    except Exception:
+        with _lock:
+            for cell, value in taken:
+                _unsaved[cell] += value
+        raise
