@@ -1,3 +1,216 @@
-from ninja import Router
+from datetime import datetime
+from typing import Any
 
-router = Router()
+from django.http import HttpRequest
+from ninja import Router, Schema, Status
+from pydantic import Field
+
+from agents.paging import Page, page
+from approvals.notify import actions, audience, browser, warnings
+from approvals.notify.drafts import ChannelIn, Choices, MailServerIn, TimerIn
+from approvals.notify.models import Channel, Delivery, Event, Timer
+from approvals.notify.views import origin
+
+router = Router(tags=["Notifications"])
+
+
+class ChannelOut(Schema):
+    id: int
+    kind: Channel.Kind
+    name: str
+    service: str = Field(description="All that is shown of the URL")
+    events: list[Event.Type]
+    agents: list[str]
+    group: str | None
+    include_arguments: bool
+    enabled: bool
+    problem: str = Field(description="Why the last try failed, or empty")
+    warnings: list[str]
+
+    @staticmethod
+    def resolve_group(channel: Channel) -> str | None:
+        return channel.group.name if channel.group else None
+
+    @staticmethod
+    def resolve_warnings(channel: Channel) -> list[str]:
+        return warnings.of_channel(channel)
+
+
+class NewChannelOut(ChannelOut):
+    secret: str | None = Field(description="A webhook's signing secret. It is shown only now")
+
+
+class SecretOut(Schema):
+    secret: str
+
+
+class MailServerOut(Schema):
+    id: int = Field(description="Its channel in the delivery log")
+    host: str
+    port: int
+    security: str
+    username: str
+    sender: str
+    include_arguments: bool
+    enabled: bool
+    problem: str
+
+
+class TimerOut(Schema):
+    id: int
+    minutes: int
+    group: str | None
+    agent: str | None
+
+    @staticmethod
+    def resolve_group(timer: Timer) -> str | None:
+        return timer.group.name if timer.group else None
+
+    @staticmethod
+    def resolve_agent(timer: Timer) -> str | None:
+        return timer.agent or None
+
+
+class DeliveryOut(Schema):
+    id: int
+    channel_id: int
+    person: str | None
+    message_id: str = Field(description="A webhook's webhook-id")
+    about: str
+    status: Delivery.Status
+    attempts: int
+    problem: str
+    created_at: datetime
+    tried_at: datetime | None
+    due_at: datetime | None = Field(description="The next try")
+
+    @staticmethod
+    def resolve_person(delivery: Delivery) -> str | None:
+        return delivery.person.get_username() if delivery.person else None
+
+
+class NewsOut(Schema):
+    id: int
+    title: str
+    path: str
+    of_batch: bool
+
+
+def _paged(rows: Any, cursor: str | None) -> Any:
+    items, following = page(rows, cursor)
+    return {"items": items, "next": following}
+
+
+def _mail_server(channel: Channel) -> Any:
+    return vars(channel) | channel.server
+
+
+@router.get("/notifications/channels", response=Page[ChannelOut])
+def list_channels(request: HttpRequest, cursor: str | None = None) -> Any:
+    return _paged(actions.channels(request.user), cursor)
+
+
+@router.post("/notifications/channels", response={201: NewChannelOut})
+def add_channel(request: HttpRequest, body: ChannelIn) -> Any:
+    channel, secret = actions.add_channel(request.user, body, origin(request))
+    vars(channel)["secret"] = secret
+    return Status(201, channel)
+
+
+@router.get("/notifications/channels/{int:channel_id}", response=ChannelOut)
+def get_channel(request: HttpRequest, channel_id: int) -> Channel:
+    return actions.find_channel(request.user, channel_id)
+
+
+@router.put("/notifications/channels/{int:channel_id}", response=ChannelOut)
+def edit_channel(request: HttpRequest, channel_id: int, body: ChannelIn) -> Channel:
+    return actions.edit_channel(request.user, channel_id, body, origin(request))
+
+
+@router.delete("/notifications/channels/{int:channel_id}", response={204: None})
+def delete_channel(request: HttpRequest, channel_id: int) -> Any:
+    actions.delete_channel(request.user, actions.find_channel(request.user, channel_id))
+    return Status(204, None)
+
+
+@router.post("/notifications/channels/{int:channel_id}/test", response=DeliveryOut)
+def test_channel(request: HttpRequest, channel_id: int) -> Delivery:
+    """Answers once the test is `sent` or has `failed`."""
+    return actions.send_test(request.user, actions.find_channel(request.user, channel_id))
+
+
+@router.post("/notifications/channels/{int:channel_id}/secret", response=SecretOut)
+def replace_channel_secret(request: HttpRequest, channel_id: int) -> Any:
+    """The old secret signs nothing from now on."""
+    return {"secret": actions.replace_secret(request.user, channel_id)[1]}
+
+
+@router.get("/notifications/mail", response=MailServerOut)
+def get_mail_server(request: HttpRequest) -> Any:
+    return _mail_server(actions.find_mail_server(request.user))
+
+
+@router.put("/notifications/mail", response=MailServerOut)
+def set_mail_server(request: HttpRequest, body: MailServerIn) -> Any:
+    return _mail_server(actions.set_mail_server(request.user, body, origin(request)))
+
+
+@router.delete("/notifications/mail", response={204: None})
+def delete_mail_server(request: HttpRequest) -> Any:
+    actions.delete_channel(request.user, actions.find_mail_server(request.user))
+    return Status(204, None)
+
+
+@router.post("/notifications/mail/test", response=DeliveryOut)
+def test_mail_server(request: HttpRequest) -> Delivery:
+    """Mails the caller, and answers once that is `sent` or has `failed`."""
+    return actions.send_test(request.user, actions.find_mail_server(request.user))
+
+
+@router.get("/notifications/timers", response=Page[TimerOut])
+def list_timers(request: HttpRequest, cursor: str | None = None) -> Any:
+    """Reminders and escalations."""
+    return _paged(actions.timers(request.user), cursor)
+
+
+@router.post("/notifications/timers", response={201: TimerOut})
+def add_timer(request: HttpRequest, body: TimerIn) -> Any:
+    """An escalation only tells its group. It lets nobody decide who could not before."""
+    return Status(201, actions.add_timer(request.user, body))
+
+
+@router.delete("/notifications/timers/{int:timer_id}", response={204: None})
+def delete_timer(request: HttpRequest, timer_id: int) -> Any:
+    actions.delete_timer(request.user, timer_id)
+    return Status(204, None)
+
+
+@router.get("/notifications/deliveries", response=Page[DeliveryOut])
+def list_deliveries(
+    request: HttpRequest, channel: int | None = None, status: Delivery.Status | None = None, cursor: str | None = None
+) -> Any:
+    """Newest first."""
+    return _paged(actions.deliveries(request.user, channel, status), cursor)
+
+
+@router.post("/notifications/deliveries/{int:delivery_id}/retry", response=DeliveryOut)
+def retry_delivery(request: HttpRequest, delivery_id: int) -> Delivery:
+    return actions.retry(request.user, delivery_id)
+
+
+@router.get("/me/notifications", response=Choices)
+def get_my_notifications(request: HttpRequest) -> Any:
+    preference = audience.preference_of(request.user)
+    return Choices(mail=preference.mail, browser=preference.browser)
+
+
+@router.put("/me/notifications", response=Choices)
+def set_my_notifications(request: HttpRequest, body: Choices) -> Any:
+    actions.choose(request.user, body)
+    return get_my_notifications(request)
+
+
+@router.get("/me/notifications/news", response=Page[NewsOut])
+def list_my_news(request: HttpRequest) -> Any:
+    """What the caller's browser would show: the newest 20 of the last ten minutes."""
+    return {"items": browser.news(request.user), "next": None}

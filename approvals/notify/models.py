@@ -1,0 +1,142 @@
+import uuid
+from typing import Self
+
+from django.conf import settings
+from django.db import models
+from django.db.models import F, Q
+from django.utils import timezone
+
+from agents.fields import JSONTextField
+from agents.models import Task
+from approvals.models import Approval
+
+
+class EventQuerySet(models.QuerySet["Event"]):
+    def current(self) -> Self:
+        """Those that are still news: the task is there, and the card has been neither decided nor opened again."""
+        waiting = Q(card__status=Approval.Status.PENDING, card__opened_at__lte=F("at"))
+        return self.filter(Q(card=None) | waiting, task__erased_at=None)
+
+
+class Event(models.Model):
+    """Something to tell, written in the transaction of the change. It holds nothing that the task said or did."""
+
+    class Type(models.TextChoices):
+        WAITING = "approval.waiting", "Something needs a person"
+        REMINDER = "approval.reminder", "A reminder"
+        ESCALATED = "approval.escalated", "An escalation"
+        FAILED = "task.failed", "A task failed"
+        COMPLETED = "task.completed", "A task finished"
+
+    type = models.CharField(max_length=20, choices=Type)
+    # No constraints: a task can be deleted without a look at this table.
+    task = models.ForeignKey(Task, models.DO_NOTHING, related_name="+", db_constraint=False)
+    card = models.ForeignKey(
+        Approval, models.DO_NOTHING, null=True, related_name="+", db_constraint=False, db_index=False
+    )
+    agent = models.CharField(max_length=64)
+    group = models.CharField(max_length=150, default="")  # Whom an escalation is for.
+    of_batch = models.BooleanField(default=False)
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+    routed = models.BooleanField(default=False)  # Whether its deliveries have been made.
+
+    objects = EventQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["id"], condition=Q(routed=False), name="event_unrouted")]
+
+
+class Channel(models.Model):
+    """Somewhere to send to. The one of kind `mail` is the SMTP server, through which each person gets their own."""
+
+    class Kind(models.TextChoices):
+        APPRISE = "apprise"
+        WEBHOOK = "webhook"
+        MAIL = "mail"
+
+    kind = models.CharField(max_length=7, choices=Kind)
+    name = models.CharField(max_length=100)
+    enabled = models.BooleanField(default=True)
+    events = JSONTextField(default=list)
+    agents = JSONTextField(default=list)  # Empty: all.
+    group = models.ForeignKey("auth.Group", models.PROTECT, null=True, related_name="+")  # Who reads it.
+    include_arguments = models.BooleanField(default=False)
+
+    sealed_url = models.TextField(default="")
+    sealed_secret = models.TextField(default="")  # A webhook's signing secret, or the SMTP password.
+    service = models.CharField(max_length=100, default="")  # All that is shown of the URL, such as "Slack".
+    server = JSONTextField(default=dict)  # The SMTP settings but the password.
+    origin = models.TextField()  # The site's address as its admin saw it, for links when FABLE_URL is not set.
+
+    problem = models.TextField(default="")  # Why the last try failed.
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["name"], condition=~Q(kind="mail"), name="channel_name"),
+            models.UniqueConstraint(fields=["kind"], condition=Q(kind="mail"), name="one_mail_server"),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return "/notifications/mail/" if self.kind == self.Kind.MAIL else f"/notifications/channels/{self.pk}/"
+
+    def link(self, path: str) -> str:
+        return (settings.FABLE_URL or self.origin) + path
+
+
+class Delivery(models.Model):
+    """One message and what came of it. Its words are written when it is sent, from the events that are still news."""
+
+    class Status(models.TextChoices):
+        WAITING = "waiting"
+        SENT = "sent"
+        FAILED = "failed"
+        SKIPPED = "skipped"
+
+    TEST = "A test"
+
+    channel = models.ForeignKey(Channel, models.CASCADE, related_name="deliveries")
+    person = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+", db_index=False)
+    status = models.CharField(max_length=7, choices=Status, default=Status.WAITING)
+    of_batch = models.BooleanField(default=False)
+    key = models.UUIDField(default=uuid.uuid4)  # The same on every try.
+    attempts = models.IntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    due_at = models.DateTimeField(null=True)  # The next try; during one, when it counts as lost.
+    tried_at = models.DateTimeField(null=True)
+    about = models.CharField(max_length=100)
+    problem = models.TextField(default="")
+    events = JSONTextField(default=list)  # Ids. A test has none.
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["channel", "due_at"], condition=Q(due_at__isnull=False), name="delivery_due"),
+            models.Index(fields=["channel", "person", "created_at"], name="delivery_recent"),
+            models.Index(fields=["status", "id"], name="delivery_status"),
+        ]
+
+    @property
+    def message_id(self) -> str:
+        return f"msg_{self.key.hex}"
+
+
+class Timer(models.Model):
+    """Once a card has waited this long: a reminder or, with a group, an escalation to it."""
+
+    minutes = models.IntegerField()
+    group = models.ForeignKey("auth.Group", models.PROTECT, null=True, related_name="+")
+    agent = models.CharField(max_length=64, default="")  # Empty: all.
+    rung_until = models.DateTimeField(null=True)  # It has gone off for the cards that were opened up to here.
+
+
+class Preference(models.Model):
+    """What a person wants to hear of, and how. Somebody who wants nothing has no row."""
+
+    class Topic(models.TextChoices):
+        CARDS = "cards", "Cards that I may decide"
+        QUESTIONS = "questions", "Questions from my tasks"
+        FAILED = "failed", "My task failed"
+        COMPLETED = "completed", "My task finished"
+
+    person = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, primary_key=True, related_name="+")
+    mail = JSONTextField(default=list)
+    browser = JSONTextField(default=list)

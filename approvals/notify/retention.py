@@ -1,0 +1,31 @@
+"""What leaves the outbox. None of these checks a permission."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+
+from django.utils import timezone
+
+from approvals.notify.models import Delivery, Event
+
+KEPT_FOR = timedelta(days=14)
+AT_ONCE = 10_000
+
+
+def forget(task_ids: Iterable[int]) -> int:
+    """Nothing more is sent about these tasks. The delivery log keeps their numbers, which is all it had of them."""
+    return Event.objects.filter(task__in=list(task_ids)).delete()[0]
+
+
+def drop_unsent() -> int:
+    """For a restored copy, whose original may have sent them since."""
+    Event.objects.filter(routed=False).delete()
+    return Delivery.objects.filter(due_at__isnull=False).update(
+        status=Delivery.Status.SKIPPED, due_at=None, problem="The site was restored from a backup."
+    )
+
+
+def clear_old() -> None:
+    before = timezone.now() - KEPT_FOR
+    for old in (Delivery.objects.filter(created_at__lt=before), Event.objects.filter(at__lt=before)):
+        if old.exists():
+            old.model.objects.filter(pk__in=old.values("pk")[:AT_ONCE]).delete()

@@ -1,0 +1,91 @@
+"""Turns events into deliveries: one each for a webhook, and gathered into few messages for anyone who reads."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import NamedTuple
+
+from django.contrib.auth import get_user_model
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from agents.permissions import Actor
+from approvals.notify import audience
+from approvals.notify.models import Channel, Delivery, Event, Preference
+
+AT_ONCE = 500
+EVENTS_PER_MESSAGE = 5000
+
+
+class Pace(NamedTuple):
+    """After `burst` messages `within` a time, the next one will `wait`, and takes in whatever happens meanwhile."""
+
+    burst: int
+    within: timedelta
+    wait: timedelta
+
+
+# Batches are counted apart, so that they never delay the news of a person's single task.
+PACE = Pace(10, within=timedelta(minutes=20), wait=timedelta(minutes=2))
+BATCH_PACE = Pace(1, within=timedelta(hours=1), wait=timedelta(minutes=15))
+
+
+def route() -> bool:
+    """Routes some events. True if more may be waiting; a trickle is left to the next sweep, to be taken together."""
+    ids = list(Event.objects.filter(routed=False).order_by("pk").values_list("pk", flat=True)[:AT_ONCE])
+    if not ids:
+        return False
+    news = Event.objects.current().filter(pk__in=ids).order_by("pk")
+    shares = [(*each, list(news.filter(audience.of_recipient(*each)))) for each in _recipients(ids)]
+    with transaction.atomic():
+        # Workers take turns here, and no channel is deleted meanwhile.
+        channels = set(Channel.objects.select_for_update().order_by("pk").values_list("pk", flat=True))
+        if Event.objects.filter(pk__in=ids, routed=False).update(routed=True) != len(ids):
+            transaction.set_rollback(True)  # Another worker has taken some.
+            return False
+        for channel, person, events in shares:
+            if channel.pk in channels:
+                _address(channel, person, events)
+    return len(ids) == AT_ONCE
+
+
+def _recipients(ids: list[int]) -> Iterator[tuple[Channel, Actor]]:
+    for channel in Channel.objects.filter(enabled=True).select_related("group"):
+        if channel.kind != Channel.Kind.MAIL:
+            yield channel, None
+            continue
+        chose_mail = Q(pk__in=Preference.objects.exclude(mail=[]).values("person"))
+        escalated_to = Q(groups__name__in=Event.objects.filter(pk__in=ids).values("group"))
+        for person in get_user_model().objects.filter(chose_mail | escalated_to, is_active=True).distinct():
+            yield channel, person
+
+
+def _address(channel: Channel, person: Actor, events: list[Event]) -> None:
+    if channel.kind == Channel.Kind.WEBHOOK:
+        now = timezone.now()
+        Delivery.objects.bulk_create(
+            Delivery(channel=channel, events=[event.pk], about=_about(event, 1), due_at=now) for event in events
+        )
+        return
+    for of_batch in (False, True):
+        if lane := [event for event in events if event.of_batch == of_batch]:
+            _gather(channel, person, lane, of_batch)
+
+
+def _gather(channel: Channel, person: Actor, events: list[Event], of_batch: bool) -> None:
+    now, pace, ids = timezone.now(), BATCH_PACE if of_batch else PACE, [event.pk for event in events]
+    recent = channel.deliveries.filter(person=person, of_batch=of_batch, created_at__gt=now - pace.within)
+    untried = recent.filter(status=Delivery.Status.WAITING, tried_at=None)
+    if (message := untried.last()) and len(joined := message.events + ids) <= EVENTS_PER_MESSAGE:
+        taken_in = untried.filter(pk=message.pk).update(events=joined, about=_about(events[0], len(joined)))
+        if taken_in:  # Or a worker has just begun to send it.
+            return
+    busy = recent.exclude(status=Delivery.Status.SKIPPED).count() >= pace.burst
+    due_at = now + pace.wait if busy else now
+    channel.deliveries.create(
+        person=person, of_batch=of_batch, events=ids, about=_about(events[0], len(ids)), due_at=due_at
+    )
+
+
+def _about(event: Event, count: int) -> str:
+    return f"{event.get_type_display()}: task {event.task_id}" if count == 1 else f"{count:,} events"

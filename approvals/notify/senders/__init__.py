@@ -1,0 +1,40 @@
+"""The ways out. Each `send` touches no database, and raises `Undelivered` in words that are safe to show."""
+
+import threading
+from collections.abc import Callable
+from queue import Empty, SimpleQueue
+
+from cryptography.fernet import InvalidToken
+
+from agents.jsontext import clean
+from agents.secrets import redact
+
+SILENCE_SECONDS = 10
+DEADLINE_SECONDS = 30
+THREAD_NAME = "notify-send"
+
+
+class Undelivered(Exception):
+    pass
+
+
+def attempt(send: Callable[[], None]) -> str:
+    """What went wrong, or "". On a thread, since no socket's time-out ends an answer that comes a byte at a time."""
+    outcome: SimpleQueue[str] = SimpleQueue()
+    threading.Thread(target=lambda: outcome.put(_problem_of(send)), name=THREAD_NAME, daemon=True).start()
+    try:
+        return outcome.get(timeout=DEADLINE_SECONDS)
+    except Empty:
+        return f"It had not finished after {DEADLINE_SECONDS} seconds."
+
+
+def _problem_of(send: Callable[[], None]) -> str:
+    try:
+        send()
+    except Undelivered as error:
+        return redact(clean(str(error)))[:500]
+    except InvalidToken:
+        return "It was saved under another FABLE_SECRET_KEY. Enter its URL or password again, and replace its secret."
+    except Exception as error:  # Its own words may quote the URL.
+        return f"It could not be sent ({type(error).__name__})."
+    return ""

@@ -1,0 +1,54 @@
+"""Mail to one person, through the admin's SMTP server."""
+
+import smtplib
+import ssl
+from email.message import EmailMessage
+from email.utils import formatdate
+
+from django.core.mail import DNS_NAME
+
+from agents.secrets import MASK
+from approvals.notify.models import Delivery
+from approvals.notify.sealing import unseal
+from approvals.notify.senders import SILENCE_SECONDS, Undelivered
+from approvals.notify.wording import Message
+
+
+def send(delivery: Delivery, message: Message) -> None:
+    server, password = delivery.channel.server, unseal(delivery.channel.sealed_secret)
+    try:
+        with _connect(server["host"], server["port"], server["security"]) as smtp:
+            if server["security"] == "starttls":
+                smtp.starttls(context=ssl.create_default_context())
+            if server["username"]:
+                smtp.login(server["username"], password)
+            smtp.send_message(_letter(delivery, message))
+    except smtplib.SMTPAuthenticationError:
+        raise Undelivered("The mail server refused the user name or password.") from None
+    except smtplib.SMTPRecipientsRefused:
+        raise Undelivered("The mail server refused this person's address.") from None
+    except OSError as error:
+        words = str(error).replace(password, MASK) if password else error
+        raise Undelivered(f"The mail server did not take it: {words}") from None
+
+
+def _connect(host: str, port: int, security: str) -> smtplib.SMTP:
+    if security == "tls":
+        return smtplib.SMTP_SSL(
+            host, port, str(DNS_NAME), timeout=SILENCE_SECONDS, context=ssl.create_default_context()
+        )
+    return smtplib.SMTP(host, port, str(DNS_NAME), timeout=SILENCE_SECONDS)
+
+
+def _letter(delivery: Delivery, message: Message) -> EmailMessage:
+    assert delivery.person
+    channel, letter = delivery.channel, EmailMessage()
+    letter["From"] = f"Fable Console <{channel.server['sender']}>"
+    letter["To"] = delivery.person.email
+    letter["Subject"] = message.title
+    letter["Date"] = formatdate()
+    letter["Message-ID"] = f"<{delivery.message_id}@{channel.server['sender'].rpartition('@')[2]}>"
+    letter["Auto-Submitted"] = "auto-generated"
+    footer = f"Choose what you get: {channel.link('/account/notifications/')}"
+    letter.set_content(f"{message.title}\n\n{message.body}\n\n-- \n{footer}\n", cte="quoted-printable")
+    return letter

@@ -1,0 +1,38 @@
+"""Reminders and escalations. They only tell: no card changes, so no rule can be weakened."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from approvals.models import Approval
+from approvals.notify.models import Event, Timer
+from approvals.notify.outbox import of_batch
+
+AT_ONCE = 1000
+
+
+def ring() -> None:
+    for timer in Timer.objects.select_related("group"):
+        _ring(timer)
+
+
+def _ring(timer: Timer) -> None:
+    now = timezone.now()
+    cards = Approval.objects.filter(
+        status=Approval.Status.PENDING, opened_at__lte=now - timedelta(minutes=timer.minutes)
+    )
+    if timer.agent:
+        cards = cards.filter(agent=timer.agent)
+    if timer.rung_until:
+        cards = cards.filter(opened_at__gt=timer.rung_until)
+    if not (times := list(cards.order_by("opened_at").values_list("opened_at", flat=True)[:AT_ONCE])):
+        return
+    due = list(cards.filter(opened_at__lte=times[-1]).values_list("pk", "task", "agent", "task__launch_key"))
+    kind, group = (Event.Type.ESCALATED, timer.group.name) if timer.group else (Event.Type.REMINDER, "")
+    with transaction.atomic():
+        if Timer.objects.filter(pk=timer.pk, rung_until=timer.rung_until).update(rung_until=times[-1]):
+            Event.objects.bulk_create(
+                Event(type=kind, group=group, card_id=card, task_id=task, agent=agent, of_batch=of_batch(key), at=now)
+                for card, task, agent, key in due
+            )

@@ -1,0 +1,151 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from agents.errors import Invalid, require
+from agents.paging import page
+from agents.permissions import ADMINISTER, ANSWER, DECIDE, OPERATE, VIEW
+from approvals.notify import actions, audience, browser, warnings
+from approvals.notify.drafts import Choices
+from approvals.notify.forms import ChannelForm, ChoicesForm, MailServerForm, TimerForm
+from approvals.notify.models import Channel, Delivery, Event, Preference
+
+Topic = Preference.Topic
+TOPIC_NEEDS = {Topic.CARDS: DECIDE, Topic.QUESTIONS: ANSWER, Topic.FAILED: OPERATE, Topic.COMPLETED: OPERATE}
+
+form_page = require_http_methods(["GET", "HEAD", "POST"])
+
+
+def origin(request: HttpRequest) -> str:
+    return f"{request.scheme}://{request.get_host()}"
+
+
+@form_page
+def index(request: HttpRequest) -> HttpResponse:
+    """A post adds a reminder or an escalation."""
+    channels, mail = list(actions.channels(request.user).order_by("name")), actions.mail_server(request.user)
+    form = TimerForm(request.POST or None)
+    if form.submit(lambda draft: actions.add_timer(request.user, draft)):
+        return redirect("notifications")
+    timers, ways = actions.timers(request.user).order_by("minutes"), [*channels, *filter(None, [mail])]
+    context = {
+        "channels": [(each, [label for kind, label in Event.Type.choices if kind in each.events]) for each in channels],
+        "mail": mail,
+        "timers": [(timer, 60 * timer.minutes, warnings.of_timer(timer, ways)) for timer in timers],
+        "form": form,
+    }
+    return render(request, "notify/index.html", context, status=422 if form.errors else 200)
+
+
+@form_page
+def new_channel(request: HttpRequest, kind: str) -> HttpResponse:
+    require(request.user, ADMINISTER)
+    form = ChannelForm(request.POST or None, blank := Channel(kind=kind))
+    if added := form.submit(lambda draft: actions.add_channel(request.user, draft, origin(request))):
+        saved, secret = added
+        return _show_secret(request, saved, secret) if secret else _saved(request, saved)
+    return render(request, "notify/channel.html", {"channel": blank, "form": form}, status=422 if form.errors else 200)
+
+
+@form_page
+def channel(request: HttpRequest, channel_id: int) -> HttpResponse:
+    found = actions.find_channel(request.user, channel_id)
+    form = ChannelForm(request.POST or None, found)
+    if form.submit(lambda draft: actions.edit_channel(request.user, channel_id, draft, origin(request))):
+        return _saved(request, found)
+    context = {"channel": found, "form": form, "warnings": warnings.of_channel(found)}
+    return render(request, "notify/channel.html", context, status=422 if form.errors else 200)
+
+
+@form_page
+def mail_server(request: HttpRequest) -> HttpResponse:
+    found = actions.mail_server(request.user)
+    form = MailServerForm(request.POST or None, initial=vars(found) | found.server if found else None)
+    if saved := form.submit(lambda draft: actions.set_mail_server(request.user, draft, origin(request))):
+        return _saved(request, saved)
+    return render(request, "notify/mail.html", {"channel": found, "form": form}, status=422 if form.errors else 200)
+
+
+@require_POST
+def send_test(request: HttpRequest, channel_id: int | None = None) -> HttpResponse:
+    delivery = actions.send_test(request.user, found := _find(request, channel_id))
+    if delivery.problem:
+        messages.error(request, f"The test failed. {delivery.problem}")
+    else:
+        messages.success(request, f"The test was sent to {delivery.person.email if delivery.person else found.name}.")
+    return redirect(found)
+
+
+@require_POST
+def delete_channel(request: HttpRequest, channel_id: int | None = None) -> HttpResponse:
+    actions.delete_channel(request.user, found := _find(request, channel_id))
+    messages.success(request, f"{found.name} is deleted.")
+    return redirect("notifications")
+
+
+@require_POST
+def replace_secret(request: HttpRequest, channel_id: int) -> HttpResponse:
+    return _show_secret(request, *actions.replace_secret(request.user, channel_id))
+
+
+@require_POST
+def delete_timer(request: HttpRequest, timer_id: int) -> HttpResponse:
+    actions.delete_timer(request.user, timer_id)
+    return redirect("notifications")
+
+
+@require_safe
+def log(request: HttpRequest) -> HttpResponse:
+    require(request.user, ADMINISTER)
+    channels = {str(each.pk): each for each in Channel.objects.order_by("name")}
+    chosen = channels.get(request.GET.get("channel", ""))
+    status = request.GET["status"] if request.GET.get("status") in Delivery.Status.values else None
+    rows = actions.deliveries(request.user, chosen.pk if chosen else None, status)
+    found, following = page(rows, request.GET.get("cursor"))
+    filters = {"channels": channels.values(), "chosen": chosen, "statuses": Delivery.Status.choices, "wanted": status}
+    return render(request, "notify/log.html", {"deliveries": found, "next": following, **filters})
+
+
+@require_POST
+def retry(request: HttpRequest, delivery_id: int) -> HttpResponse:
+    actions.retry(request.user, delivery_id)
+    return redirect("deliveries")
+
+
+@form_page
+def mine(request: HttpRequest) -> HttpResponse:
+    require(request.user, VIEW)
+    if request.method == "POST":
+        if not (form := ChoicesForm(request.POST)).is_valid():
+            raise Invalid("These choices are out of date. Reload the page.")
+        actions.choose(request.user, Choices(**form.cleaned_data))
+        messages.success(request, "Your choices are saved.")
+        return redirect("my_notifications")
+    context = {
+        "preference": audience.preference_of(request.user),
+        "topics": [topic for topic, permission in TOPIC_NEEDS.items() if request.user.has_perm(permission)],
+        "mail_works": Channel.objects.filter(kind=Channel.Kind.MAIL, enabled=True).exists(),
+    }
+    return render(request, "notify/mine.html", context)
+
+
+@require_safe
+def news(request: HttpRequest) -> HttpResponse:
+    return JsonResponse({"items": browser.news(request.user)})
+
+
+def _find(request: HttpRequest, channel_id: int | None) -> Channel:
+    if channel_id is None:
+        return actions.find_mail_server(request.user)
+    return actions.find_channel(request.user, channel_id)
+
+
+def _saved(request: HttpRequest, saved: Channel) -> HttpResponse:
+    messages.success(request, "Saved. Send a test to see that it works.")
+    return redirect(saved)
+
+
+def _show_secret(request: HttpRequest, saved: Channel, secret: str) -> HttpResponse:
+    """In the answer itself: a redirect would have to keep it in the session."""
+    return render(request, "notify/secret.html", {"channel": saved, "secret": secret})
