@@ -142,8 +142,8 @@ if FABLE_DATABASE_URL:
         "connect_timeout": 5,
         "tcp_user_timeout": 30_000,
         "prepare_threshold": 2**31,  # Only when asked. None would mean never.
-        # A stalled worker must not keep a task's row locked for longer than its lease.
-        "options": f"-c idle_in_transaction_session_timeout={int(FABLE_LEASE_SECONDS * 1000)}",
+        # A stalled worker must not keep a task's row locked for longer than its lease. JIT costs short queries dear.
+        "options": f"-c idle_in_transaction_session_timeout={int(FABLE_LEASE_SECONDS * 1000)} -c jit=off",
     } | DATABASES["default"].get("OPTIONS", {})
 else:
     DATABASES = {

@@ -11,4 +11,5 @@ class OperationsConfig(AppConfig):
 
         signals.swept.connect(signals.at_most_every(retention.EVERY_SECONDS, retention.sweep), weak=False)
         signals.swept.connect(signals.at_most_every(tally.EVERY_SECONDS, tally.save), weak=False)
+        signals.model_asked.connect(tally.note)
         signals.stopping.connect(tally.save)

@@ -69,7 +69,7 @@ def _doubt(run: Run, call: Call, restored: str) -> None:
     if not call.started_at:
         run.journal.add("started", call, attempt=1, restored=True)
     run.journal.add("unknown", call, error=f"{restored} {state} {FURTHER}", refused=True)
-    outcomes._open_card(run, call)
+    outcomes.open_card(run, call)
 
 
 def _hold_batches(restored: str) -> None:

@@ -65,7 +65,10 @@ def test_the_doctor_passes_a_sound_site(site):
 
 def test_the_doctor_reports_every_fault_where_start_up_would_stop_at_one(site):
     nowhere = f"127.0.0.1:{sites.free_port()}"
-    urls = {"FABLE_DATABASE_URL": f"postgresql://me:hunter2hunter2@{nowhere}/x", "FABLE_REDIS_URL": f"redis://{nowhere}"}
+    urls = {
+        "FABLE_DATABASE_URL": f"postgresql://me:hunter2hunter2@{nowhere}/x",
+        "FABLE_REDIS_URL": f"redis://{nowhere}",
+    }
     done = site.run("doctor", check=False, FABLE_AGENTS="no_such.py", **urls)
     assert done.returncode == 1 and "3 of these" in done.stderr and "hunter2" not in done.stdout
     assert all(name in done.stdout for name in ("FABLE_DATABASE_URL", "FABLE_REDIS_URL", "FABLE_AGENTS"))

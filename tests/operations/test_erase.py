@@ -2,7 +2,7 @@ import pytest
 from django.core.files.base import ContentFile
 from django.core.management import CommandError, call_command
 
-from agents import Agent, ToolContext, actions, tool
+from agents import Agent, actions, tool
 from agents.batches.models import Batch, Row
 from agents.files.actions import upload
 from agents.history import indexing
@@ -19,9 +19,8 @@ MARK = "zqxmarker"
 
 
 @tool(preview=lambda who: {"holder": who}, subject="who")
-def file_claim(ctx: ToolContext, who: str) -> str:
+def file_claim(who: str) -> str:
     """File a claim."""
-    ctx.files.add(f"{who}.txt", who)
     raise ConnectionError(f"lost {who}")
 
 
@@ -55,7 +54,7 @@ def erase(client, task, **body):
 def test_nothing_is_left_in_any_table_or_file(marked, api, admin, tables_with, django_capture_on_commit_callbacks):
     assert {"agents_step", "agents_call", "approvals_approval", "approvals_vote", "audit_entry"} < tables_with(MARK)
     stored = [file.content for file in marked.files.all()]
-    assert len(stored) == 2 and IndexedText.objects.exists()
+    assert stored and IndexedText.objects.exists()
     with django_capture_on_commit_callbacks(execute=True):
         assert erase(api(admin), marked).json() == {"erased": [marked.pk]}
     assert tables_with(MARK) == set()

@@ -66,7 +66,9 @@ def test_ready_without_a_worker_unless_strict(client, db):
 
 
 def test_only_probes_answer_to_any_host_name(client, db):
-    statuses = [client.get(path, headers={"Host": "10.1.2.3"}).status_code for path in ("/healthz", "/readyz", "/login/")]
+    statuses = [
+        client.get(path, headers={"Host": "10.1.2.3"}).status_code for path in ("/healthz", "/readyz", "/login/")
+    ]
     assert statuses == [200, 200, 400]
 
 

@@ -93,7 +93,7 @@ class _Headers:
             )
             given = await given if inspect.isawaitable(given) else given
             headers = {name: value.strip() for name, value in given.items()}
-            _register(headers.items())
+            _register(headers.items(), fleeting=callable(self.source))
             if not all(value.isprintable() for value in headers.values()):
                 raise ValueError("a value holds a control character")
             request.headers.update(headers)
@@ -105,7 +105,7 @@ class _Headers:
             raise httpx2.RequestError(f"it refused the credentials (HTTP {response.status_code}): check its headers")
 
 
-def _register(pairs: Iterable[tuple[str, str]], by_name_only: bool = False) -> None:
+def _register(pairs: Iterable[tuple[str, str]], by_name_only: bool = False, fleeting: bool = False) -> None:
     """Not every value: a folder or a tenant's name would be masked in every result that mentions it."""
     for name, value in pairs:
         found = URL_PASSWORD.findall(value)
@@ -115,4 +115,4 @@ def _register(pairs: Iterable[tuple[str, str]], by_name_only: bool = False) -> N
         ):
             found += [value, value.rpartition(" ")[2]]  # Also without "Bearer".
         for secret in found:
-            secrets.register(secret)
+            secrets.register(secret, fleeting)
