@@ -170,7 +170,7 @@ def choose(actor: Actor, choices: Choices) -> None:
             Preference.objects.update_or_create(person=actor, defaults=chosen)
         else:
             Preference.objects.filter(person=actor).delete()
-        announce("notifications.chosen", actor, **chosen)
+        announce("notifications.chosen", actor, None, **chosen)
 
 
 def _save_channel(action: str, actor: Actor, channel: Channel, draft: ChannelIn, origin: str) -> Channel:

@@ -91,6 +91,7 @@ class DeliveryOut(Schema):
 
 class NewsOut(Schema):
     id: int
+    at: datetime
     title: str
     path: str
     of_batch: bool

@@ -36,10 +36,10 @@ def of_person(person: Actor, topics: Collection[str]) -> Q:
     asking, question = Q(type__in=[Type.WAITING, Type.REMINDER]), Q(kind=Approval.Kind.QUESTION)
     own = Q(task__launched_by=person.pk) | Exists(Participant.objects.filter(task=OuterRef("task"), user=person.pk))
     by_topic: dict[str, Q] = {
-        Topic.CARDS: asking & Exists(cards.exclude(question)),
-        Topic.QUESTIONS: asking & Exists(cards.filter(question)),
-        Topic.FAILED: Q(type=Type.FAILED) & own,
-        Topic.COMPLETED: Q(type=Type.COMPLETED) & own,
+        Topic.CARDS: Q(asking, Exists(cards.exclude(question))),
+        Topic.QUESTIONS: Q(asking, Exists(cards.filter(question))),
+        Topic.FAILED: Q(own, type=Type.FAILED),
+        Topic.COMPLETED: Q(own, type=Type.COMPLETED),
     }
     for topic in topics:
         wanted |= by_topic[topic]

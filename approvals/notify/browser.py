@@ -21,6 +21,7 @@ def news(person: Actor) -> list[Json]:
         return []
     events = Event.objects.current().filter(audience.of_person(person, topics), at__gt=timezone.now() - RECENT)
     return [
-        {"id": event.pk, "title": wording.headline(event), "path": wording.path(event), "of_batch": event.of_batch}
+        {"id": event.pk, "at": event.at, "of_batch": event.of_batch}
+        | {"title": wording.headline(event), "path": wording.path(event)}
         for event in wording.with_details(events).defer("task__result").order_by("-at")[:MOST]
     ]

@@ -37,7 +37,7 @@ def deliver_test(delivery: Delivery) -> None:
     """Once, on the caller's thread."""
     channel = delivery.channel
     if channel.kind == Channel.Kind.WEBHOOK:
-        send = partial(webhooks.send, delivery, payloads.test())
+        send: Send = partial(webhooks.send, delivery, payloads.test())
     else:
         send = _in_words(delivery, wording.test(channel))
     _record(delivery, senders.attempt(send), retry=False)

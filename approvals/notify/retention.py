@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 from datetime import timedelta
+from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals.notify.models import Delivery, Event
@@ -26,6 +28,10 @@ def drop_unsent() -> int:
 
 def clear_old() -> None:
     before = timezone.now() - KEPT_FOR
-    for old in (Delivery.objects.filter(created_at__lt=before), Event.objects.filter(at__lt=before)):
-        if old.exists():
-            old.model.objects.filter(pk__in=old.values("pk")[:AT_ONCE]).delete()
+    _delete_some(Delivery.objects.filter(created_at__lt=before))
+    _delete_some(Event.objects.filter(at__lt=before))
+
+
+def _delete_some(rows: QuerySet[Any]) -> None:
+    if rows.exists():  # A delete that finds nothing would still take SQLite's write lock.
+        rows.filter(pk__in=rows.values("pk")[:AT_ONCE]).delete()

@@ -28,6 +28,7 @@ def test_an_admin_sets_it_up_and_an_approver_hears_once_in_two_tabs(site, visit,
         receiver.statuses = [404]
         page.get_by_role("button", name="Send a test to Ledger").click()
         expect(page.locator("#flash")).to_contain_text("The test failed. It answered 404 Not Found.")
+        expect(page.get_by_role("row", name="Ledger")).to_contain_text("Failing")
         page.get_by_label("Do this").select_option(label="Escalate to managers")
         page.get_by_role("button", name="Add").click()
         expect(page.locator(".timer")).to_contain_text("After 1 h, escalate to managers.")
