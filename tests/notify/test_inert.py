@@ -30,3 +30,11 @@ def test_chat_and_mail_get_only_our_link(channel, receiver, reader, mailbox, pay
     for said in (receiver.bodies[0]["message"], mailbox.letters[0].text):
         assert "everyone" in said
         assert not LIVE.search(" ".join(word for word in said.split() if not word.startswith("http://testserver/")))
+
+
+def test_a_service_that_reads_only_markdown_gets_a_link_that_works(channel, receiver, payment, deliver):
+    channel("apprise", url=f"rocket://webhook/token@127.0.0.1:{receiver.server_port}?mode=webhook")
+    payment(reference="[pay](https://evil.example)")
+    deliver()
+    [link] = re.findall(r"\]\((.*?)\)", receiver.bodies[0]["text"])
+    assert re.fullmatch(r"http://testserver/approvals/\d+/", link)

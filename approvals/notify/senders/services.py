@@ -29,13 +29,22 @@ def send(delivery: Delivery, message: Message) -> None:
 
     url = unseal(delivery.channel.sealed_url)
     try:
-        sender = apprise.Apprise(_service(url), asset=_asset())
+        service = _service(url)
     except Invalid as refusal:
         raise Undelivered(str(refusal)) from None
-    with sender.notify(message.body, message.title, body_format="text", timeout=DEADLINE_SECONDS) as result:
+    body, form = (
+        (_markdown(message.body), "markdown") if service.notify_format == "markdown" else (message.body, "text")
+    )
+    sender = apprise.Apprise(service, asset=_asset())
+    with sender.notify(body, message.title, body_format=form, timeout=DEADLINE_SECONDS) as result:
         if not result:
             said = next((entry.message for entry in result.logs()), "The service did not take it.")
             raise Undelivered(_without(url, said))
+
+
+def _markdown(body: str) -> str:
+    """For a service that reads nothing else, where Apprise would escape the link. Only our own links are live."""
+    return re.sub(r"https?://\S+", r"[Open in Fable Console](\g<0>)", re.sub(r"\n+", "\n\n", body))
 
 
 def _service(url: str) -> Any:
