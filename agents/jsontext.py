@@ -1,5 +1,6 @@
 """JSON and text that any database column and any model request can hold."""
 
+import dataclasses
 import json
 import math
 import re
@@ -13,6 +14,8 @@ from agents import limits
 from agents.errors import Invalid
 
 Json = dict[str, Any]
+
+DECIMAL_PLACES = 400  # More than any float has. Written out, 1e-999999999 would be a gigabyte.
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
@@ -47,6 +50,8 @@ def checked(value: Any, depth: int = 0) -> Any:
         return clean(value)
     if isinstance(value, float | Decimal) and not math.isfinite(value):
         raise Invalid("Numbers must be finite.")
+    if isinstance(value, Decimal) and abs(int(value.as_tuple().exponent)) > DECIMAL_PLACES:
+        raise Invalid(f"A number may have at most {DECIMAL_PLACES} digits on either side of its point.")
     if not isinstance(value, dict | list):
         return value
     if depth >= limits.JSON_DEPTH:
@@ -66,6 +71,8 @@ def exact(value: Any) -> Any:
         return value
     if isinstance(value, BaseModel):
         return exact(value.model_dump(by_alias=True, round_trip=True))
+    if dataclasses.is_dataclass(value):
+        return {field.name: exact(getattr(value, field.name)) for field in dataclasses.fields(value)}
     if isinstance(value, dict):
         return {str(exact(key)): exact(item) for key, item in value.items()}
     if isinstance(value, set | frozenset):  # Their order differs from one process to the next.

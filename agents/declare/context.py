@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 class ToolError(Exception):
     """Nothing happened. The call is not retried, and the model is told why."""
 
+    suggestion: str | None = None  # For a subclass with an __init__ of its own.
+
     def __init__(self, message: str, suggestion: str | None = None) -> None:
         super().__init__(message)
         self.suggestion = suggestion

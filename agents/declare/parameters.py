@@ -1,19 +1,20 @@
 """A function's parameters as a JSON Schema for the model, and as a check on what the model sends."""
 
 import inspect
-import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, Optional, Protocol
 
 import pydantic
+from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 
 from agents import jsontext, limits
-from agents.declare.context import ToolContext
 from agents.declare.mistakes import DeclarationError, place_of
+from agents.declare.signatures import typed_parameters
 from agents.errors import Invalid
 from agents.jsontext import Json
+from agents.secrets import redact
 
 
 @dataclass(frozen=True)
@@ -41,29 +42,41 @@ class TypedParameters:
     """The parameters of a Python function, from its type hints."""
 
     def __init__(self, function: Callable[..., Any], descriptions: dict[str, str]) -> None:
+        # Numbered fields with aliases let a parameter be called "json" or "copy", which pydantic keeps for itself.
+        typed = {f"field_{number}": each for number, each in enumerate(typed_parameters(function))}
+        self.names = {field: parameter.name for field, (parameter, _) in typed.items()}
+        fields: dict[str, Any] = {field: _field(*each, descriptions) for field, each in typed.items()}
         config = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False)
-        # Aliases let a parameter be called "json" or "copy", which pydantic keeps for itself.
-        self.names: dict[str, str] = {}
-        fields: dict[str, Any] = {}
-        for parameter, hint in _typed_parameters(function):
-            self.names[field := f"field_{len(fields)}"] = parameter.name
-            described = {"description": descriptions[parameter.name]} if parameter.name in descriptions else {}
-            default = ... if parameter.default is parameter.empty else parameter.default
-            hint = Optional[hint] if default is None else hint  # noqa: UP045  `|` refuses some hints.
-            fields[field] = (Annotated[hint, pydantic.Field(alias=parameter.name, **described)], default)  # type: ignore[call-overload]
+        place, subject = place_of(function), f"a parameter of {function.__name__}"
         try:
             self.model = pydantic.create_model(function.__name__, __config__=config, **fields)
             self.schema = self.model.model_json_schema(schema_generator=_Untitled)
         except pydantic.PydanticUserError as error:
-            problem = f"a parameter of {function.__name__} has a type that JSON cannot carry."
+            if error.code == "typed-dict-version":
+                problem = f"{subject} is a typing.TypedDict, which pydantic reads only from Python 3.12."
+                raise DeclarationError(place, problem, "import TypedDict from typing_extensions.") from error
             fix = "use str, int, float, bool, Decimal, date, Literal, list, dict or a pydantic model."
-            raise DeclarationError(place_of(function), problem, fix) from error
+            raise DeclarationError(place, f"{subject} has a type that JSON cannot carry.", fix) from error
         self.schema.pop("title", None)
+        if _is_lossy(self.model):
+            fix = "use no SecretStr, Field(exclude=True) or serialization_alias in it. Read secrets inside the tool."
+            raise DeclarationError(place, f"{subject} would not be shown and stored as it was given.", fix)
 
     def validate(self, given: Any) -> Arguments:
-        """The second pass coerces the defaults that the first filled in, such as the 0 in `tip: Decimal = 0`."""
-        first = self._parse(given)
-        return first if first.json == given else self._parse(first.json)
+        """Validates its own result again, as the engine will before the call runs.
+
+        The second pass coerces the defaults that the first filled in, such as the 0 in `tip: Decimal = 0`.
+        """
+        arguments = self._parse(given)
+        for path in _flags_made_numbers(given, arguments.json):
+            raise Invalid(f"{path}: Input should be a number, not true or false")
+        for _ in range(2):
+            if arguments.json == given:
+                return arguments
+            arguments = self._parse(given := arguments.json)
+        if changing := [name for name, value in arguments.json.items() if value != given[name]]:
+            raise Invalid(f"{changing[0]}: The tool's validator changes this value each time, so it cannot run.")
+        return arguments
 
     def _parse(self, given: Any) -> Arguments:
         parsed = validated(self.model, given)
@@ -72,16 +85,56 @@ class TypedParameters:
         return Arguments(jsontext.plain(exact), exact, python)
 
 
+def _field(parameter: inspect.Parameter, hint: Any, descriptions: dict[str, str]) -> tuple[Any, Any]:
+    default = ... if parameter.default is parameter.empty else parameter.default
+    declared = FieldInfo.from_annotated_attribute(hint, default)
+    alias = declared.validation_alias if isinstance(declared.validation_alias, str) else parameter.name
+    description = descriptions.get(parameter.name, declared.description)
+    hint = Optional[hint] if declared.default is None else hint  # noqa: UP045  `|` refuses some hints.
+    return Annotated[hint, pydantic.Field(alias=alias, description=description)], default
+
+
+def _is_lossy(model: type[pydantic.BaseModel]) -> bool:
+    """Whether dumping it hides, drops or renames a value. A tool is run with the dump, since people see that."""
+    return any(
+        node.get("serialization_exclude")
+        or node.get("serialization_alias") not in (None, node.get("validation_alias"))
+        or node.get("cls") in (pydantic.SecretStr, pydantic.SecretBytes)
+        for node in _nodes(model.__pydantic_core_schema__)
+    )
+
+
+def _nodes(schema: Any) -> Iterator[Json]:
+    if isinstance(schema, dict):
+        yield schema
+    if isinstance(schema, dict | list | tuple):
+        for inner in schema.values() if isinstance(schema, dict) else schema:
+            yield from _nodes(inner)
+
+
+def _flags_made_numbers(given: Any, parsed: Any, path: str = "") -> Iterator[str]:
+    """pydantic reads true as 1, and nobody who sent `amount: true` meant to pay 1."""
+    if isinstance(given, bool) and type(parsed) in (int, float):
+        yield path[1:]
+    elif isinstance(given, dict) and isinstance(parsed, dict):
+        for key, item in given.items():
+            yield from _flags_made_numbers(item, parsed.get(key), f"{path}.{key}")
+    elif isinstance(given, list) and isinstance(parsed, list):
+        for number, pair in enumerate(zip(given, parsed, strict=False)):
+            yield from _flags_made_numbers(*pair, f"{path}.{number}")
+
+
 def validated(model: type[pydantic.BaseModel], given: Any) -> pydantic.BaseModel:
     try:
-        return model.model_validate_json(bounded(given))
+        # By name too: that is how a field with only a validation alias is dumped.
+        return model.model_validate_json(bounded(given), by_name=True)
     except pydantic.ValidationError as error:
         problems = [f"{'.'.join(map(str, e['loc'])) or 'arguments'}: {e['msg']}" for e in error.errors()[:20]]
         raise Invalid("; ".join(problems)) from None
     except Invalid:
         raise
     except Exception as error:  # pydantic lets through whatever else the author's own validator raises.
-        raise Invalid(f"The arguments could not be checked: {type(error).__name__}: {error}") from error
+        raise Invalid(redact(f"The arguments could not be checked: {type(error).__name__}: {error}")) from error
 
 
 def bounded(given: Any) -> str:
@@ -90,35 +143,3 @@ def bounded(given: Any) -> str:
     if len(text.encode()) > limits.ARGUMENT_BYTES:
         raise Invalid(f"The arguments are larger than {limits.ARGUMENT_BYTES:,} bytes. Send less at a time.")
     return text
-
-
-def context_parameter(function: Callable[..., Any]) -> str | None:
-    return next((name for name, hint in _hints(function).items() if _is_context(hint) and name != "return"), None)
-
-
-def _is_context(hint: Any) -> bool:
-    return ToolContext in getattr(hint, "__mro__", ())
-
-
-def _typed_parameters(function: Callable[..., Any]) -> list[tuple[inspect.Parameter, Any]]:
-    hints, found = _hints(function), []
-    for name, parameter in inspect.signature(function).parameters.items():
-        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
-            problem = f"{function.__name__} takes {parameter}, which the model cannot pass by name."
-            raise DeclarationError(place_of(function), problem, "give each parameter its own name and type.")
-        if name not in hints:
-            fix = f"annotate it, for example `{name}: {'ToolContext' if name == 'ctx' else 'str'}`."
-            raise DeclarationError(place_of(function), f"parameter {name} of {function.__name__} has no type.", fix)
-        if not _is_context(hints[name]):
-            found.append((parameter, hints[name]))
-    return found
-
-
-def _hints(function: Callable[..., Any]) -> dict[str, Any]:
-    try:
-        return typing.get_type_hints(function, include_extras=True)
-    except NameError as error:
-        fix = "define or import that type at the top level of the file, above the tool."
-        raise DeclarationError(place_of(function), f"a type hint cannot be resolved: {error}.", fix) from error
-    except TypeError:  # A callable object or a partial has no hints of its own.
-        return {}

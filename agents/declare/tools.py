@@ -9,13 +9,15 @@ from typing import Any, Literal, Protocol, TypedDict, Unpack, overload, runtime_
 import docstring_parser
 
 from agents.declare.mistakes import DeclarationError, calling_place, place_of
-from agents.declare.parameters import Parameters, TypedParameters, context_parameter
+from agents.declare.parameters import Parameters, TypedParameters
+from agents.declare.signatures import accepts
 from agents.jsontext import Json
 
 Function = Callable[..., Any]
 Mode = Literal["read", "write", "local", "question"]
 
 NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+LONGEST_TIMEOUT = 7 * 86_400
 
 
 class Options(TypedDict, total=False):
@@ -54,10 +56,18 @@ class Tool:
         names = list(self.parameters.schema.get("properties", {}))
         self._need(NAME.fullmatch(self.name), "has a name that models refuse", "use up to 64 of A-Z, a-z, 0-9 and _.")
         self._need(not (self.read_only and self.local), "is both read_only and local", "keep one of the two.")
-        self._need(self.timeout > 0, "has a timeout that is not positive", "give it in seconds, such as timeout=30.")
+        for flag in ("read_only", "idempotent", "local"):  # "false" from the environment would skip approval.
+            value = getattr(self, flag)
+            self._need(value in (True, False), f"has {flag}={value!r}", "use True or False.")
+        timely = isinstance(self.timeout, int | float) and 0 < self.timeout <= LONGEST_TIMEOUT
+        self._need(timely, "has a timeout that is not between 0 and a week", "give it in seconds, such as timeout=30.")
         self._need(self.subject in ("", *names), f"has no parameter {self.subject}", f"set subject to one of {names}.")
-        for role, function in (("preview", self.preview), ("reconcile", self.reconcile)):
-            fits = function is None or _accepts(function, names)
+        if isinstance(self.parameters, TypedParameters):
+            names = list(self.parameters.names.values())  # The function's own, not their aliases.
+        for role in ("preview", "reconcile"):
+            if isinstance(function := getattr(self, role), Tool):
+                setattr(self, role, function := function.function)
+            fits = function is None or accepts(function, names)
             self._need(fits, f"has a {role} with other parameters than its own", f"make it take {', '.join(names)}.")
 
     def _need(self, holds: object, problem: str, fix: str) -> None:
@@ -103,6 +113,9 @@ def tool(function: Function | None = None, /, **options: Unpack[Options]) -> Too
 
 
 def _declare(function: Function, options: Options) -> Tool:
+    if not (callable(function) and hasattr(function, "__name__")):
+        problem = f"@tool was given a {type(function).__name__}, which is not a function."
+        raise DeclarationError(calling_place(), problem, "put it once above a def, and give its options by name.")
     text = inspect.getdoc(function)
     if not text:
         fix = "add one that says what it does and when to use it. The model reads it."
@@ -119,17 +132,3 @@ def _declare(function: Function, options: Options) -> Tool:
         place=place_of(function),
         **options,
     )
-
-
-def context_name(function: Function) -> str | None:
-    """The parameter that takes the ToolContext. A preview or reconcile may leave `ctx` untyped."""
-    untyped = inspect.signature(function).parameters.get("ctx")
-    return context_parameter(function) or ("ctx" if untyped and untyped.annotation is untyped.empty else None)
-
-
-def _accepts(function: Function, names: list[str]) -> bool:
-    try:
-        inspect.signature(function).bind(**dict.fromkeys(filter(None, [*names, context_name(function)])))
-    except TypeError:
-        return False
-    return True
