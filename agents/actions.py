@@ -15,6 +15,7 @@ from agents.declare.parameters import validated
 from agents.engine import budget
 from agents.engine.gate import gate
 from agents.engine.index import words
+from agents.engine.invoke import holds_secret
 from agents.engine.transcript import Entry, Transcript
 from agents.errors import Conflict, Invalid, TooMany, require
 from agents.files import actions as files
@@ -166,8 +167,11 @@ def checked_inputs(agent: Agent, inputs: Json | None) -> Json:
         if inputs:
             raise Invalid(f"The agent {agent.name} takes no inputs.")
         return {}
-    values = validated(agent.inputs, inputs or {})
-    return jsontext.plain(jsontext.checked(jsontext.exact(values)))
+    values: Json = jsontext.plain(jsontext.checked(jsontext.exact(validated(agent.inputs, inputs or {}))))
+    for name, value in values.items():
+        if holds_secret(value):  # Tools are run with the inputs, so they cannot be masked as a prompt is.
+            raise Invalid(f"{name}: This holds one of the server's keys or another secret. Take it out.")
+    return values
 
 
 def _launched_with(actor: Actor, key: str, request: Json, inputs: Json | None) -> Task | None:
@@ -231,9 +235,18 @@ def _reopen(task: Task, kind: str, **data: Any) -> None:
     calls = task.calls.filter(outcome__in=Call.UNSETTLED) | task.calls.filter(running_until__gt=timezone.now())
     if calls.exists() or task.instructions.filter(kind="late").exists():
         raise Conflict("A write of this task is still running, or its outcome is unknown. Settle that first.")
+    if task.status == Task.Status.FAILED:
+        task.model = _corrected_model(task)
     task.status, task.result, task.error, task.finished_at = Task.Status.QUEUED, "", "", None
-    task.save(update_fields=["status", "result", "error", "finished_at"])
+    task.save(update_fields=["model", "status", "result", "error", "finished_at"])
     _instruct(task, kind, **data)
+
+
+def _corrected_model(task: Task) -> str:
+    """The agent's model as it is now, since the old one may be why the task failed. No task moves to or from `demo`."""
+    agent = registry.get(task.agent)
+    model = providers.model_for(agent) if agent else task.model
+    return task.model if providers.DEMO in (model, task.model) else model
 
 
 def _refuse_erased(task: Task) -> None:

@@ -1,5 +1,6 @@
 """Takes a turn's calls from proposed to finished: past the gate, onto a thread, into the log."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -42,15 +43,17 @@ class Calls:
 
     @property
     def busy(self) -> bool:
-        return bool(self.flights or self.transcript.open_calls or self.transcript.doubted)
+        return bool(self.flights or self.transcript.unsettled)
 
     def advance(self) -> None:
         """Does what can be done now. If that is nothing, waits for a tool or parks the task."""
         before, now = self.transcript.seq, timezone.now()
         self._collect()
-        for call in [*self.transcript.open_calls, *self.transcript.doubted.values()]:
+        for call in self.transcript.unsettled:
             if call.started_at and call not in self.flights:
                 outcomes.settle(self.run, call)
+        if self.hold.poked:  # Settling may have stopped short, to look at the news first.
+            return
         if self.transcript.seq == before and (candidates := self._previewed(self._candidates())):
             self._check(candidates)
         elif self.transcript.seq == before:
@@ -97,7 +100,11 @@ class Calls:
         found: list[Candidate] = []
         write_free, now = not (self.write or self.blocked), timezone.now()
         for call in self.transcript.open_calls:
-            ready = call not in self.flights and not call.card and not (call.retry_at and call.retry_at > now)
+            if call.mode == "local" and self._state_is_awaited(call):
+                break
+            # A write that has started is tried again only where `outcomes.settle` has set a time for that.
+            due = call.retry_at <= now if call.retry_at else not call.started_at
+            ready = due and call not in self.flights and not call.card
             starting = call.mode != "write" or write_free
             waits_its_turn = not starting and (call in self.queued or call.revision is not None or call.started_at)
             if ready and not waits_its_turn and (candidate := self._candidate(call, starting)):
@@ -107,10 +114,24 @@ class Calls:
                 break  # What comes after it may depend on what it does.
         return found
 
+    def _state_is_awaited(self, local: Call) -> bool:
+        """Whether an earlier call of the turn has yet to be given the state that this one would change."""
+        if local.tool in builtins.BY_NAME:
+            return False
+        for call in self.transcript.open_calls:
+            if call.seq < local.seq and (call.mode == "write" or call not in self.flights):
+                with suppress(Invalid):
+                    tool = self.run.find_tool(call.tool)
+                    if tool.name not in builtins.BY_NAME and invoke.takes_context(tool.function):
+                        return True
+        return False
+
     def _candidate(self, call: Call, starting: bool) -> Candidate | None:
         try:
             tool, arguments = self.run.prepare(call)
             self._need_plan(call)
+            if call.started_at and not tool.idempotent:
+                raise Invalid(f"The tool {call.tool} is no longer idempotent, so it was not repeated.")
         except Invalid as error:
             if call.started_at:
                 outcomes.give_up_repeating(self.run, call, str(error))
@@ -218,7 +239,7 @@ class Calls:
             asked = {"approval": verdict.approval, "revision": verdict.revision, "reason": verdict.reason or None}
             self.journal.add("asked", call, card=card, rules=rules, **asked)
         elif candidate.proposal.starting:
-            if rules and verdict.approval is None and not call.attempts:
+            if rules and verdict.approval is None and not (call.attempts or call.allowed):
                 self.journal.add("decision", call, status="allowed", rules=rules)
             if call.mode == "write":
                 self.journal.add("started", call, attempt=call.attempts + 1)

@@ -11,6 +11,7 @@ from agents.providers.interface import PromptTooLong
 
 BYTES_PER_TOKEN = 3  # On the safe side for English and JSON, and about right for Chinese.
 TRIES = 3
+RECORDED_CHARACTERS = 1000  # Of one argument: a file that was written must not fill every later segment.
 SUMMARISE = (
     "This conversation is about to be shortened. Without calling a tool, write a summary from which you could go on: "
     "what you found, with the exact ids and figures that still matter, what you concluded, and what is left to do."
@@ -120,7 +121,13 @@ def _was_decided(call: Call) -> bool:
 def _record(call: Call) -> str:
     approved = f", approved by {', '.join(call.decision.get('by', []))}" if call.decision else ""
     told = conversation.told(call, clip=None if call.mode == "question" else 300)
-    return f"- {call.tool} {jsontext.dumps(call.arguments)}: {call.outcome}{approved}. {told}"
+    arguments = jsontext.dumps({name: _brief(value) for name, value in call.arguments.items()})
+    return f"- {call.tool} {arguments}: {call.outcome}{approved}. {told}"
+
+
+def _brief(value: object) -> object:
+    text = value if isinstance(value, str) else jsontext.dumps(value)
+    return value if len(text) <= RECORDED_CHARACTERS else f"{text[:RECORDED_CHARACTERS]}… ({len(text)} characters)"
 
 
 def _estimate(transcript: Transcript) -> int:

@@ -19,7 +19,8 @@ from django.db import close_old_connections
 from agents import jsontext, limits
 from agents.declare.context import ToolContext, ToolError
 from agents.declare.parameters import Arguments
-from agents.declare.tools import Function, Tool, context_name
+from agents.declare.signatures import context_name
+from agents.declare.tools import Function, Tool
 from agents.engine.builtins import Effect
 from agents.engine.gate import Preview
 from agents.engine.logs import current_task
@@ -91,7 +92,7 @@ def preview_from(flight: Flight | None) -> Preview:
     if attempt.kind != "returned":
         return Preview(error=attempt.text)
     try:
-        facts = jsontext.checked(jsontext.exact(attempt.value))
+        facts = jsontext.checked(jsontext.exact({} if attempt.value is None else attempt.value))
         if not isinstance(facts, dict):
             raise Invalid("A preview must return a dict.")
         text = jsontext.dumps_exact(facts)
@@ -106,6 +107,10 @@ def safe(text: str) -> str:
     return redact(jsontext.clean(text))
 
 
+def holds_secret(value: Any) -> bool:
+    return redact(text := jsontext.dumps(value)) != text
+
+
 def _attempt(function: Function, arguments: Arguments, context: ToolContext) -> Attempt:
     began = time.monotonic()
     current_task.set(context.task_id)
@@ -116,7 +121,7 @@ def _attempt(function: Function, arguments: Arguments, context: ToolContext) -> 
         if inspect.isawaitable(value):
             value = asyncio.run_coroutine_threadsafe(_awaited(value, context.task_id), _loop()).result()()
     except ToolError as error:
-        attempt = Attempt("refused", safe(str(error)), 0, suggestion=safe(error.suggestion or ""))
+        attempt = Attempt("refused", safe(str(error)), 0, suggestion=safe(str(error.suggestion or "")))
     except BaseException as error:  # Even sys.exit() in a tool is only that call's failure.
         trace = safe("".join(traceback.format_exception(error)))[-20_000:]
         attempt = Attempt("crashed", safe(f"{type(error).__name__}: {error}")[:4000], 0, traceback=trace)
@@ -128,6 +133,10 @@ def _attempt(function: Function, arguments: Arguments, context: ToolContext) -> 
         close_old_connections()
     attempt.ms = round((time.monotonic() - began) * 1000)
     return attempt
+
+
+def takes_context(function: Function) -> bool:
+    return _context_name(function) is not None
 
 
 def _returned(value: Any) -> Attempt:
@@ -152,13 +161,16 @@ def render(value: Any) -> str:
 def _state_change(before: Json, state: Json) -> Json:
     """Only the keys that this call changed, so that calls side by side do not undo each other."""
     try:
-        text = redact(jsontext.dumps(jsontext.checked(jsontext.exact(state))))
+        text = jsontext.dumps(jsontext.checked(jsontext.exact(dict(state))))
         if len(text.encode()) > limits.STATE_BYTES:
             raise Invalid(f"It is larger than {limits.STATE_BYTES:,} bytes.")
         after = jsontext.loads(text)
-    except (Invalid, ValueError, RecursionError) as error:
+        # Compared as text, because True == 1.
+        changed = {k: v for k, v in after.items() if k not in before or jsontext.dumps(before[k]) != jsontext.dumps(v)}
+        if holds_secret(changed):  # Masked, it would reach a later tool as if it were the value.
+            raise Invalid("It holds a secret.")
+    except Exception as error:  # The call itself has returned, whatever it left there.
         return {"note": safe(f"The change to the task's state was not kept. {error}")}
-    changed = {key: value for key, value in after.items() if key not in before or before[key] != value}
     removed = [key for key in before if key not in after]
     return {"state": {"set": changed, "removed": removed}} if changed or removed else {}
 

@@ -82,7 +82,8 @@ class Journal:
     def release_with_commit(self, due_at: datetime | None = None, blocked: str = "") -> None:
         """The same, from inside `locked`."""
         end = self.transcript.end
-        status = end["status"] if end else Task.Status.QUEUED if due_at else Task.Status.WAITING
+        queued = due_at and not any(call.card for call in self.transcript.unsettled)
+        status = end["status"] if end else Task.Status.QUEUED if queued else Task.Status.WAITING
         self._parking = {"lease": "", "due_at": due_at, "status": status, "blocked": blocked, "recoveries": 0}
 
     def _fence(self, fields: Json) -> None:
@@ -103,7 +104,8 @@ class Journal:
             [*sql.prepared(Task, fields), self.task.pk, self.hold.token],
         )
         if found:
-            self.hold.poked = bool(found[0][0])
+            # Only taking the news clears it: a step that was put off for a poke counts on the loop going round.
+            self.hold.poked = bool(found[0][0]) or (self.hold.poked and "poked" not in fields)
             vars(self.task).update(fields)
         return bool(found)
 

@@ -13,6 +13,8 @@ from django.utils import timezone
 from agents import sql, tasks
 from agents.models import Instruction, Task
 
+RECOVERIES = 5
+
 
 class LeaseLost(Exception):
     """Another worker may have the task now, so this one must start nothing and append nothing."""

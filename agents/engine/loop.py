@@ -15,9 +15,8 @@ from agents.engine.run import Run, TaskFailed
 from agents.engine.turns import Turns
 from agents.models import Task
 
-RECOVERIES = 5
 KEEPS_DYING = (
-    f"The task was taken up {RECOVERIES} times after its worker died or broke down, and got no further. "
+    f"The task was taken up {lease.RECOVERIES} times after its worker died or broke down, and got no further. "
     "The worker's log says why. Fix that, then resume the task."
 )
 
@@ -69,7 +68,7 @@ def _drive(run: Run) -> None:
             if run.hold.poked:
                 news.take(run)
                 calls.blocked = ""
-            elif run.task.recoveries > RECOVERIES and not transcript.end:
+            elif run.keeps_dying and not transcript.end:
                 run.stop("failed", error=KEEPS_DYING)
             elif calls.busy:
                 calls.advance()

@@ -32,7 +32,7 @@ def take(run: Run) -> None:
 
 
 def _take_decisions(run: Run) -> None:
-    waiting = {call.card: call for call in [*run.transcript.open_calls, *run.transcript.doubted.values()] if call.card}
+    waiting = {call.card: call for call in run.transcript.unsettled if call.card}
     for decision in gate().decisions(run.task, list(waiting)) if waiting else []:
         _decide(run, waiting[decision.approval], decision)
 

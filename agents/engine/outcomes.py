@@ -78,7 +78,7 @@ def settle(run: Run, call: Call) -> None:
 
 
 def _reconcile(run: Run, call: Call, tool: Tool, arguments: Arguments) -> Attempt | None:
-    if not tool.reconcile:
+    if not tool.reconcile or run.keeps_dying:  # It may be what kills the worker.
         return None
     run.journal.commit()
     with sql.borrowed():

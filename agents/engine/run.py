@@ -11,7 +11,7 @@ from agents import jsontext, limits
 from agents.declare import registry
 from agents.declare.parameters import Arguments
 from agents.declare.tools import Tool, ToolsUnavailable
-from agents.engine import builtins, setups
+from agents.engine import builtins, lease, setups
 from agents.engine.gate import gate
 from agents.engine.invoke import Attempt, safe
 from agents.engine.journal import Journal
@@ -51,6 +51,10 @@ class Run:
     def page_size(self) -> int:
         """How much of one result the model sees: under half the window, at three characters a token."""
         return min(limits.OUTPUT_PAGE_CHARACTERS, max(self.window, 500))
+
+    @property
+    def keeps_dying(self) -> bool:
+        return self.task.recoveries > lease.RECOVERIES
 
     @cached_property
     def launcher(self) -> str:

@@ -1,4 +1,4 @@
-"""Opens a segment with the agent's prompt and tools as they are now: at the start, on a fork, on a change of route."""
+"""Opens a segment: at the start, on a fork, and on a change of route or model."""
 
 import re
 from functools import partial
@@ -18,6 +18,7 @@ ROUTER_READS_CHARACTERS = 8000
 
 
 def open_next(run: Run, agent: Agent) -> None:
+    """With the agent's prompt and tools as they are now."""
     transcript = run.transcript
     if agent.routes and transcript.route is None:
         _pick_route(run, agent)
@@ -31,9 +32,20 @@ def open_next(run: Run, agent: Agent) -> None:
             safe(f"The agent's tools could not be listed. {error} Fix that, then resume the task.")
         ) from error
     run.journal.with_next_commit(partial(setups.store, run.new_setup))
-    carried = {name: value for name, value in (transcript.segment or {}).items() if name in CARRIED}
-    reason = transcript.needs_segment
-    run.journal.add("segment", reason=reason, setup=run.new_setup.digest, model=run.task.model, route=route, **carried)
+    _open(run, transcript.needs_segment, run.new_setup.digest, route)
+
+
+def change_model(run: Run) -> None:
+    """The same prompt and tools, without the thinking that was signed by the model before."""
+    _open(run, "model", run.setup.digest, run.transcript.route)
+
+
+def _open(run: Run, reason: str, setup: str, route: str | None) -> None:
+    before = run.transcript.segment or {}
+    carried = {name: value for name, value in before.items() if name in CARRIED}
+    if before.get("model") != run.task.model:
+        carried.pop("limit", None)
+    run.journal.add("segment", reason=reason, setup=setup, model=run.task.model, route=route, **carried)
 
 
 def request(run: Run, messages: list[Json], max_tokens: int, may_call_tools: bool = True) -> Request:

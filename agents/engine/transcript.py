@@ -33,6 +33,7 @@ class Call:
     card: int | None = None  # The approval that it waits for.
     revision: int | None = None  # The revision that was approved.
     decision: Json | None = None  # The latest approval.
+    allowed: bool = False  # By a rule.
     edited_from: Json | None = None
     paused: bool = False
     attempts: int = 0  # A write's starts; a read's failures.
@@ -117,6 +118,11 @@ class Transcript:
     def open_calls(self) -> list[Call]:
         return self.turn.open_calls if self.turn else []
 
+    @property
+    def unsettled(self) -> list[Call]:
+        """The open calls, and closed ones that a late result has put in doubt."""
+        return list(dict.fromkeys([*self.open_calls, *self.doubted.values()]))
+
     def _restart_limits(self) -> None:
         """Limits count from the last time that a person launched, resumed or followed up."""
         self.turns: list[Turn] = []
@@ -190,7 +196,7 @@ class Transcript:
             call.revision = None
 
     def _call_decision(self, call: Call, step: Entry) -> None:
-        call.card = None
+        call.card, call.allowed = None, step.data["status"] == "allowed"
         if step.data["status"] == "approved":
             call.revision, call.decision = step.data["revision"], step.data
             if "arguments" in step.data:

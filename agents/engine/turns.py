@@ -1,17 +1,22 @@
 """Asks the model for its next reply, and logs the reply with its calls."""
 
+from itertools import chain
+
 from agents import jsontext, limits
 from agents.declare.agent import Agent
 from agents.engine import asking, budget, builtins, context, conversation, segments
 from agents.engine.run import NOT_FAILURES, Run, TaskFailed
+from agents.engine.transcript import Said
 from agents.errors import Invalid
 from agents.files.attachments import for_model
 from agents.jsontext import Json
 from agents.providers.interface import PromptTooLong, Reply
+from agents.secrets import MASK
 
 MAX_TOKENS = (16_000, 32_000, 64_000)  # For the first try, and for each after a reply was cut short.
 STOP_AFTER_TURNS = 5
 KEPT = ("end_turn", "stop_sequence", "tool_use", "pause_turn")
+MASKED = f"The call did not run: {MASK} stands for a secret that you were not shown. Leave it out of the arguments."
 
 
 class Turns:
@@ -28,6 +33,8 @@ class Turns:
         try:
             if self.transcript.needs_segment:
                 segments.open_next(self.run, agent)
+            elif self.transcript.segment and self.transcript.segment["model"] != self.run.task.model:
+                segments.change_model(self.run)
             elif self.overflow or context.is_nearly_full(self.run):
                 context.shorten(self.run, self.attachments, self.overflow)
                 self.overflow = None
@@ -101,10 +108,22 @@ class Turns:
         data |= {"mode": "question" if tool is builtins.ask_user else tool.mode, "title": tool.title}
         if tool.subject:
             data["subject"] = tool.subject
+        if fault:
+            return data, fault
+        if tool.name not in builtins.BY_NAME and self._passes_on_a_mask(use["input"]):
+            return data, MASKED
         try:
-            return (data, fault) if fault else (data | {"arguments": tool.parameters.validate(use["input"]).json}, None)
+            return data | {"arguments": tool.parameters.validate(use["input"]).json}, None
         except Invalid as error:
             return data, jsontext.clean(f"Invalid arguments for {tool.name}, so it did not run. {error}")
+
+    def _passes_on_a_mask(self, arguments: Json) -> bool:
+        """Such as a file that was read with its keys masked, and would be written back without them."""
+        if MASK not in jsontext.dumps(arguments):
+            return False
+        said = (item.data["text"] for item in self.transcript.history if isinstance(item, Said))
+        results = (call.result["output"] for call in self.transcript.calls.values() if call.result)
+        return any(MASK in text for text in chain(said, results))
 
 
 def _explain(reply: Reply) -> str:

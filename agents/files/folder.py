@@ -1,13 +1,19 @@
 """`ctx.files`: a task's files, as its tools see them."""
 
-from collections.abc import Iterator, Mapping
+import asyncio
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 from django.core.files.base import ContentFile
+from django.db import connections
 
 from agents import limits, sql
 from agents.errors import Refusal
 from agents.files import actions
 from agents.files.models import TaskFile
+
+Result = TypeVar("Result")
 
 
 class Folder(Mapping[str, bytes]):
@@ -31,15 +37,29 @@ class Folder(Mapping[str, bytes]):
 
     def add(self, name: str, content: bytes | str) -> None:
         """Raises ValueError for a bad name, or past a limit."""
-        with sql.borrowed():
-            if TaskFile.objects.filter(task=self.task_id).count() >= limits.FILES_PER_TASK:
-                raise ValueError(f"A task may have at most {limits.FILES_PER_TASK} files.")
-            try:
-                data = content.encode() if isinstance(content, str) else content
-                actions.store(name, ContentFile(data), task_id=self.task_id)
-            except Refusal as error:
-                raise ValueError(str(error)) from None
+        data = content.encode() if isinstance(content, str) else content
+        _with_database(lambda: self._add(name, data))
+
+    def _add(self, name: str, data: bytes) -> None:
+        if TaskFile.objects.filter(task=self.task_id).count() >= limits.FILES_PER_TASK:
+            raise ValueError(f"A task may have at most {limits.FILES_PER_TASK} files.")
+        try:
+            actions.store(name, ContentFile(data), task_id=self.task_id)
+        except Refusal as error:
+            raise ValueError(str(error)) from None
 
     def _files(self) -> dict[str, TaskFile]:
-        with sql.borrowed():
-            return {file.name: file for file in TaskFile.objects.filter(task=self.task_id).order_by("pk")}
+        files = TaskFile.objects.filter(task=self.task_id).order_by("pk")
+        return _with_database(lambda: {file.name: file for file in files})
+
+
+def _with_database(work: Callable[[], Result]) -> Result:
+    """For an async tool on another thread, because Django refuses a query on an event loop's."""
+    borrowing = sql.borrowed()(work)
+    if asyncio._get_running_loop() is None:
+        return borrowing()
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return thread.submit(borrowing).result()
+        finally:
+            thread.submit(connections.close_all)

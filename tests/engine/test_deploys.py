@@ -2,9 +2,9 @@
 
 import pytest
 
-from agents import tool
+from agents import actions, tool
 from agents.declare import registry
-from agents.testing import call
+from agents.testing import Turn, call, work
 from tests.bank import echo
 
 ran = []
@@ -56,3 +56,14 @@ def test_an_approved_call_that_would_mean_something_else_does_not_run(waiting, a
 def test_a_task_whose_agent_is_gone_fails_and_says_so(waiting):
     del registry.agents()["bank"]
     assert "no longer exists" in waiting.approve().error and ran == []
+
+
+def test_a_task_that_failed_resumes_on_the_corrected_model(launch, agent_with, admin):
+    trial = launch(call("echo", text="a"), Turn("Done.", faults=[404]), agent=agent_with(model="claude-retired"))
+    assert "Correct the agent's model" in trial.task.error
+    registry.agents()["bank"] = agent_with(model="claude-fable-5", instructions="New words.")
+    actions.resume(admin, trial.task_id)
+    work()
+    first, *_, last = trial.script.requests
+    assert (trial.task.status, trial.task.model, last["model"]) == ("completed", "claude-fable-5", "claude-fable-5")
+    assert last["system"] == first["system"] and "thinking" not in str(last["messages"])

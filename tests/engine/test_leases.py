@@ -1,12 +1,16 @@
+from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 
 from agents import ToolError, actions, tool
-from agents.engine import lease, loop, stragglers
+from agents.engine import invoke, lease, loop, stragglers
 from agents.models import Task
 from agents.testing import call, work
+from approvals.models import Rule
+from tests.bank import lookup, pay
 from tests.sites import until
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -79,3 +83,38 @@ def test_a_stalled_write_that_lands_after_reconcile_found_nothing_is_put_before_
     until(lambda: not stragglers.following)
     work()
     assert (trial.task.status, trial.changes) == ("failed", [("send", "unknown"), ("send", "cancelled")])
+
+
+class Killed(BaseException):
+    pass
+
+
+def kill_workers(monkeypatch, function, act):
+    """Each worker that calls `function` dies. Returns once one has survived, and fails if none does."""
+    start = invoke.start
+
+    def deadly(called, *args):
+        if called is function:
+            raise Killed
+        return start(called, *args)
+
+    monkeypatch.setattr(invoke, "start", deadly)
+    for _ in range(20):
+        with suppress(Killed):
+            return act()
+        expire()
+        act = work
+    pytest.fail("The task went on killing workers.")
+
+
+def test_an_allowed_read_that_kills_its_worker_fails_the_task(launch, monkeypatch, admin):
+    Rule.objects.create(name="Reads", tool="lookup", action="allow")
+    kill_workers(monkeypatch, lookup.function, lambda: launch(call("lookup", ref="a")))
+    assert "got no further" in Task.objects.get().error
+
+
+def test_a_reconcile_that_kills_its_worker_is_left_to_a_person(launch, agent_with, monkeypatch):
+    checked = replace(pay, reconcile=lambda **arguments: None)
+    trial = launch(call("pay", ref="a", amount=1, then="crash"), agent=agent_with(checked))
+    kill_workers(monkeypatch, checked.reconcile, trial.approve)
+    assert [each.outcome for each in trial.waiting] == ["unknown"]

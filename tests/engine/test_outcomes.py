@@ -1,13 +1,15 @@
 """Writes that start and give no result."""
 
 import threading
+from contextlib import contextmanager
 
 import pytest
 
 from agents import ToolContext, ToolError, actions, tool
-from agents.engine import stragglers
+from agents.engine import journal, outcomes, stragglers
 from agents.errors import Conflict
 from agents.testing import call, together, work
+from approvals import actions as cards
 from tests.sites import until
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -157,3 +159,50 @@ def test_a_cancel_stops_the_repeats(launch, agent_with, admin):
     send, keys = scripted_write(lambda: actions.cancel(admin, trial.task_id) and 1 / 0, idempotent=True)
     trial = launch(call("send"), "Done.", agent=agent_with(send))
     assert (trial.approve().status, trial.changes, len(keys)) == ("cancelled", [("send", "unknown")], 1)
+
+
+def test_a_stale_poke_never_turns_a_doubt_into_a_repeat(approved, monkeypatch):
+    """The sweep can pass on a poke that the holder has already taken, at any moment."""
+    locked, pokes = journal.Journal.locked, [True] * 4
+
+    @contextmanager
+    def poked_inside(self, **fields):
+        with locked(self, **fields):
+            if any(call.doubt for call in self.transcript.open_calls) and not (fields or self._unsaved) and pokes:
+                self.hold.poked = pokes.pop()
+            yield
+
+    monkeypatch.setattr(journal.Journal, "locked", poked_inside)
+    send, keys = scripted_write(OSError("reset"), "again")
+    trial = approved(send)
+    assert (pokes, len(keys), len(trial.waiting)) == ([], 1, 1)
+
+
+def test_a_write_that_stopped_being_idempotent_is_not_repeated(approved, monkeypatch):
+    send, keys = scripted_write(OSError("reset"), "again", idempotent=True)
+    retry_later = outcomes.retry_later
+
+    def deploy_meanwhile(*args):
+        retry_later(*args)
+        send.idempotent = False
+
+    monkeypatch.setattr(outcomes, "retry_later", deploy_meanwhile)
+    assert (len(approved(send).waiting), len(keys)) == (1, 1)
+
+
+def test_a_task_with_an_open_card_is_waiting_even_behind_a_running_write(approved, slow, admin):
+    send, keys = scripted_write(slow, "second", timeout=0.05)
+    trial = approved(send, together(call("send"), call("send", n=2)), "Done.")
+    cards.approve(admin, trial.waiting[1].card, 1)
+    work()
+    assert (trial.task.status, trial.task.blocked, len(keys)) == ("waiting", "write", 1)
+
+
+class Declined(ToolError):
+    def __init__(self, code):
+        self.code = code
+
+
+@pytest.mark.parametrize("error", [Declined(51), ToolError("No.", suggestion=["Wait", "Ask"])])
+def test_any_tool_error_is_a_refusal(approved, error):
+    assert approved(scripted_write(error)[0]).changes == [("send", "error")]

@@ -100,3 +100,12 @@ def test_a_reply_that_fills_the_window_shortens_the_context(launch):
 
 def test_a_prompt_that_can_never_fit_fails(launch):
     assert "does not fit" in launch("Done.", prompt="word " * 4000, script={"window": 2000}).task.error
+
+
+def test_a_large_write_does_not_fill_every_later_segment(launch):
+    reads = [call("lookup", ref=str(n), size=3000) for n in range(12)]
+    write = call("pay", ref="P", amount=7, note="n" * 24_000)
+    trial = launch(write, call("pay", ref="Q", amount=8, note="n" * 24_000), *reads, "Done.", script={"window": 9000})
+    trial.approve()
+    assert trial.approve().status == "completed"
+    assert '"ref":"P","amount":"7"' in trial.script.requests[-1]["messages"][0]["content"][0]["text"]
