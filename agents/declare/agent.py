@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from agents.declare.mistakes import DeclarationError, calling_place
+from agents.declare.parameters import LOSSY_FIX, is_lossy
 from agents.declare.tools import NAME, Tool, ToolSource, ToolsUnavailable
 
 RESERVED = frozenset({"ask_user", "read_output", "set_plan", "update_plan", "switch_route"})
@@ -51,6 +52,8 @@ class Agent:
         self._need(not isinstance(self.examples, str), "has a string as its examples", "put it in a list.")
         is_model = self.inputs is None or (isinstance(self.inputs, type) and issubclass(self.inputs, BaseModel))
         self._need(is_model, "has inputs that are not a pydantic model", "pass a subclass of BaseModel.")
+        lossy = self.inputs and is_lossy(self.inputs)
+        self._need(not lossy, "has inputs that would not reach its tools as they were given", LOSSY_FIX)
         for entry in self.entries():
             problem = f"lists {getattr(entry, '__name__', entry)!r}, which is not a tool"
             self._need(isinstance(entry, Tool | ToolSource), problem, "put @tool above it.")

@@ -16,6 +16,8 @@ from agents.errors import Invalid
 from agents.jsontext import Json
 from agents.secrets import redact
 
+LOSSY_FIX = "use no SecretStr, Field(exclude=True) or serialization_alias. Read secrets inside the tool."
+
 
 @dataclass(frozen=True)
 class Arguments:
@@ -58,9 +60,8 @@ class TypedParameters:
             fix = "use str, int, float, bool, Decimal, date, Literal, list, dict or a pydantic model."
             raise DeclarationError(place, f"{subject} has a type that JSON cannot carry.", fix) from error
         self.schema.pop("title", None)
-        if _is_lossy(self.model):
-            fix = "use no SecretStr, Field(exclude=True) or serialization_alias in it. Read secrets inside the tool."
-            raise DeclarationError(place, f"{subject} would not be shown and stored as it was given.", fix)
+        if is_lossy(self.model):
+            raise DeclarationError(place, f"{subject} would not be shown and stored as it was given.", LOSSY_FIX)
 
     def validate(self, given: Any) -> Arguments:
         """Validates its own result again, as the engine will before the call runs.
@@ -94,7 +95,7 @@ def _field(parameter: inspect.Parameter, hint: Any, descriptions: dict[str, str]
     return Annotated[hint, pydantic.Field(alias=alias, description=description)], default
 
 
-def _is_lossy(model: type[pydantic.BaseModel]) -> bool:
+def is_lossy(model: type[pydantic.BaseModel]) -> bool:
     """Whether dumping it hides, drops or renames a value. A tool is run with the dump, since people see that."""
     return any(
         node.get("serialization_exclude")

@@ -121,10 +121,10 @@ def _attempt(function: Function, arguments: Arguments, context: ToolContext) -> 
         if inspect.isawaitable(value):
             value = asyncio.run_coroutine_threadsafe(_awaited(value, context.task_id), _loop()).result()()
     except ToolError as error:
-        attempt = Attempt("refused", safe(str(error)), 0, suggestion=safe(str(error.suggestion or "")))
+        attempt = Attempt("refused", _words(error), 0, suggestion=safe(str(error.suggestion or "")))
     except BaseException as error:  # Even sys.exit() in a tool is only that call's failure.
         trace = safe("".join(traceback.format_exception(error)))[-20_000:]
-        attempt = Attempt("crashed", safe(f"{type(error).__name__}: {error}")[:4000], 0, traceback=trace)
+        attempt = Attempt("crashed", f"{type(error).__name__}: {_words(error)}"[:4000], 0, traceback=trace)
     else:
         attempt = _returned(value)
         if before is not None:
@@ -133,6 +133,13 @@ def _attempt(function: Function, arguments: Arguments, context: ToolContext) -> 
         close_old_connections()
     attempt.ms = round((time.monotonic() - began) * 1000)
     return attempt
+
+
+def _words(error: BaseException) -> str:
+    try:
+        return safe(str(error))
+    except Exception:  # Its own __str__ is broken. Raised from here, that would look like the worker's death.
+        return safe(render(error.args))
 
 
 def takes_context(function: Function) -> bool:

@@ -52,9 +52,11 @@ def _hold(task: Task) -> None:
     except (OperationalError, InterfaceError):
         raise
     except Exception:
-        # What is in memory can no longer be trusted. Ending the lease counts as a crash, so it cannot recur for ever.
-        with sql.borrowed():
-            Task.objects.filter(pk=task.pk, lease=hold.token).update(due_at=timezone.now())
+        # Memory can no longer be trusted. Ending the lease counts as a crash, so enough of them fail the task.
+        # If even that broke, as on a log from a newer release, the lease is left to run out: at once would be a spin.
+        if task.recoveries <= lease.RECOVERIES:
+            with sql.borrowed():
+                Task.objects.filter(pk=task.pk, lease=hold.token).update(due_at=timezone.now())
         raise
     finally:
         lease.holds.discard(hold)

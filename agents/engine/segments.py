@@ -81,6 +81,8 @@ def _pick_route(run: Run, agent: Agent) -> None:
         raise TaskFailed(
             "The list of routes is too long for the router's model. Shorten their descriptions."
         ) from error
+    except TaskFailed as error:
+        raise TaskFailed(f"{error} This was the router, which router_model or FABLE_ROUTER_MODEL sets.") from error
     answer = " ".join(block["text"] for block in reply.content if block["type"] == "text")
     by_spelling = {name.casefold(): name for name in sorted(names, key=len, reverse=True)}
     named = re.search(rf"(?<![a-z0-9_-])({'|'.join(map(re.escape, by_spelling))})(?![a-z0-9_-])", answer.casefold())

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import pytest
 from pydantic import AfterValidator, BaseModel, Field, SecretStr
 
-from agents import ToolContext, tool
+from agents import Agent, ToolContext, tool
 from agents.declare.mistakes import DeclarationError
 from agents.engine import invoke
 from agents.errors import Invalid
@@ -108,6 +108,14 @@ def test_a_nested_validation_alias():
 def test_a_type_that_a_card_could_not_show_as_it_is(annotation):
     with pytest.raises(DeclarationError, match="would not be shown and stored as it was given"):
         taking(annotation)
+
+
+def test_inputs_that_would_reach_tools_as_asterisks():
+    class Inputs(BaseModel):
+        password: SecretStr
+
+    with pytest.raises(DeclarationError, match="SecretStr"):
+        Agent(name="a", instructions="x", inputs=Inputs)
 
 
 def test_a_validator_that_changes_its_own_result_is_named():

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from agents import ToolError, actions, tool
 from agents.engine import invoke, lease, loop, stragglers
-from agents.models import Task
+from agents.models import Step, Task
 from agents.testing import call, work
 from approvals.models import Rule
 from tests.bank import lookup, pay
@@ -118,3 +118,13 @@ def test_a_reconcile_that_kills_its_worker_is_left_to_a_person(launch, agent_wit
     trial = launch(call("pay", ref="a", amount=1, then="crash"), agent=agent_with(checked))
     kill_workers(monkeypatch, checked.reconcile, trial.approve)
     assert [each.outcome for each in trial.waiting] == ["unknown"]
+
+
+def test_a_log_that_cannot_be_read_is_not_spun_on(launch, admin):
+    trial = launch("Done.")
+    Step.objects.filter(kind="reply").update(kind="from_future")
+    actions.follow_up(admin, trial.task_id, "Again.")
+    for _ in range(lease.RECOVERIES + 2):
+        with pytest.raises(AttributeError):
+            work()
+    assert trial.task.due_at > timezone.now()

@@ -203,6 +203,11 @@ class Declined(ToolError):
         self.code = code
 
 
-@pytest.mark.parametrize("error", [Declined(51), ToolError("No.", suggestion=["Wait", "Ask"])])
+class Garbled(ToolError):
+    def __str__(self):
+        return 51
+
+
+@pytest.mark.parametrize("error", [Declined(51), Garbled("No."), ToolError("No.", suggestion=["Wait", "Ask"])])
 def test_any_tool_error_is_a_refusal(approved, error):
     assert approved(scripted_write(error)[0]).changes == [("send", "error")]

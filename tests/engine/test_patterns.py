@@ -1,8 +1,11 @@
 import json
+from unittest.mock import Mock
 
 import pytest
 
 from agents import Route
+from agents.providers import claude
+from agents.providers.interface import ModelError
 from agents.testing import Turn, call, together
 from tests.bank import echo, lookup, pay
 
@@ -109,3 +112,8 @@ def test_a_large_write_does_not_fill_every_later_segment(launch):
     trial.approve()
     assert trial.approve().status == "completed"
     assert '"ref":"P","amount":"7"' in trial.script.requests[-1]["messages"][0]["content"][0]["text"]
+
+
+def test_a_router_that_fails_names_its_setting(launch, agent_with, monkeypatch):
+    monkeypatch.setattr(claude, "complete", Mock(side_effect=ModelError("The model was not found.")))
+    assert "FABLE_ROUTER_MODEL" in launch("Done.", agent=agent_with(routes=ROUTES)).task.error
