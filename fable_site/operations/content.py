@@ -14,6 +14,7 @@ from agents.models import Call, Instruction, Step, Task, TaskQuerySet
 from agents.permissions import Actor
 from approvals.audit import erasure
 from approvals.models import Approval, Vote
+from approvals.notify import retention as notifications
 
 # For each model whose rows stay: the way to the task, and what its content becomes.
 BLANKED: dict[type[Model], tuple[str, dict[str, Any]]] = {
@@ -56,5 +57,6 @@ def delete(task_ids: Sequence[int]) -> None:
 def _erase_elsewhere(task_ids: Sequence[int], person: Actor) -> None:
     """What would not go with the task's row."""
     indexing.forget(task_ids)
+    notifications.forget(task_ids)
     files.delete(TaskFile.objects.filter(task__in=task_ids))
     erasure.erase(task_ids, person)

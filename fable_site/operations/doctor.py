@@ -20,6 +20,7 @@ from agents.declare.tools import ToolsUnavailable
 from agents.files.models import TaskFile
 from agents.models import Pause
 from agents.providers.interface import ModelBusy, ModelError, Request
+from approvals.notify.models import Channel
 from fable_site import startup
 from fable_site.operations import backup, health
 
@@ -29,6 +30,7 @@ LITTLE_ROOM_BYTES = 2**30
 class Finding(NamedTuple):
     verdict: Literal["ok", "note", "FAIL"]
     text: str
+    about: str = ""  # When it is not the name of its check.
 
 
 Findings = Iterator[Finding]
@@ -68,8 +70,13 @@ def _database() -> Findings:
     else:
         yield Finding("ok", f"{where} is up to date, and the secret key is its own.")
         yield from _durability()
-        yield from _workers()
-        yield from _shared_files()
+        yield from _about("Workers", _workers())
+        yield from _about("Files", _shared_files())
+        yield from _about("Channels", _channels())
+
+
+def _about(name: str, findings: Findings) -> Findings:
+    return (finding._replace(about=name) for finding in findings)
 
 
 def _durability() -> Findings:
@@ -83,7 +90,7 @@ def _durability() -> Findings:
 def _workers() -> Findings:
     if workers := list(health.live_workers()):
         busy, threads = sum(each.busy for each in workers), sum(each.concurrency for each in workers)
-        yield Finding("ok", f"Live workers: {len(workers)}, with {busy} of {threads} threads busy.")
+        yield Finding("ok", f"{len(workers)} alive, with {busy} of {threads} threads busy.")
     else:
         command = "worker" if settings.FABLE_REDIS_URL else "up"
         yield Finding("FAIL", f"No worker is running, so no task moves. Start `fable {command}`.")
@@ -96,6 +103,11 @@ def _shared_files() -> Findings:
     if lost := sum(not default_storage.exists(name) for name in newest):
         fix = f"Every web process and worker must share {settings.MEDIA_ROOT}."
         yield Finding("FAIL", f"{lost} of the newest files that it lists are not here. {fix}")
+
+
+def _channels() -> Findings:
+    for channel in Channel.objects.exclude(problem=""):
+        yield Finding("note", f"{channel.name} is failing: {channel.problem} Test it on the Notifications page.")
 
 
 def _redis() -> Findings:

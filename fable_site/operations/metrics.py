@@ -22,6 +22,7 @@ from agents.permissions import ADMINISTER
 from agents.schedules.models import Schedule
 from approvals.audit.models import Entry
 from approvals.models import Approval
+from approvals.notify.models import Channel, Delivery
 from fable_site.accounts import tokens
 from fable_site.accounts.actions import SHELL
 from fable_site.operations import health, tally
@@ -116,6 +117,12 @@ def _backlogs() -> Iterator[Metric]:
     yield _gauge("schedules_failing", "Schedules that are late or have stopped.", troubled.count())
     rows = Row.objects.filter(batch__due_at__isnull=False, state=Row.State.PENDING)
     yield _gauge("batch_rows_pending", "Rows of batches that have yet to start.", rows.count())
+    yield _gauge(
+        "notifications_pending", "Messages not yet sent.", Delivery.objects.filter(due_at__isnull=False).count()
+    )
+    yield _gauge(
+        "notification_channels_failing", "Channels with a problem.", Channel.objects.exclude(problem="").count()
+    )
     yield _gauge("audit_unsealed", "Audit entries not yet in the chain.", Entry.objects.filter(sealed=False).count())
 
 

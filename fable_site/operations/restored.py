@@ -12,6 +12,7 @@ from agents.engine.transcript import Call
 from agents.models import Pause, Task, Worker
 from agents.schedules.models import Schedule
 from agents.signals import announce
+from approvals.notify.retention import drop_unsent
 from fable_site.operations.models import Snapshot
 
 RESTORED = "This site was restored from a backup of {:%Y-%m-%d %H:%M:%S} UTC."
@@ -32,6 +33,7 @@ def make_safe() -> str | None:
         restored = RESTORED.format(snapshot.taken_at)
         Pause.objects.get_or_create(agent=Pause.EVERY_AGENT, defaults={"by": "fable restore"})
         Worker.objects.all().delete()
+        drop_unsent()
         _hold_batches(restored)
         _skip_missed_times()
         unfinished = Task.objects.filter(status__in=Task.ACTIVE) | Task.objects.filter(due_at__isnull=False)

@@ -60,7 +60,7 @@ def test_slow_senders_hold_no_thread_and_half_a_request_does_nothing(site):
 def test_the_doctor_passes_a_sound_site(site):
     site.model.script("OK.")
     said = site.run("doctor").stdout
-    assert "Live workers: 1" in said and "claude-fable-5-2 answers" in said
+    assert "1 alive" in said and "claude-fable-5-2 answers" in said
 
 
 def test_the_doctor_reports_every_fault_where_start_up_would_stop_at_one(site):

@@ -9,18 +9,12 @@ import pytest
 from agents.testing import call
 from tests import sites
 
-EXAMPLES, SEED = os.environ.get("TEST_FUZZ_EXAMPLES", "4"), os.environ.get("TEST_FUZZ_SEED", "1")
-# Ids that the fuzzer will not guess, or it would revoke its own token.
-FUZZER = """
-from fable_site.accounts import models, tokens
-person = models.Person.objects.create(pk=738_291_046, username="fuzzer", roles=["admin"])
-print(tokens.issue(person))
-person.tokens.update(id=738_291_046)
-"""
-# Requests about a thing that exists get further than a 404.
-KNOWN = "[parameters]\n" + "".join(
-    f'"path.{name}" = {value}\n' for name, value in dict(task_id=1, approval_id=1, schedule_id=1, batch_id=1).items()
-)
+EXAMPLES, SEED = os.environ.get("TEST_FUZZ_EXAMPLES", "8"), os.environ.get("TEST_FUZZ_SEED", "1")
+# It learns ids from the answers, and would revoke its own token. These are the viewer's.
+SOMEBODY_ELSE = {"person": 5, "token": 5}
+# Requests about a thing that exists get further than a 404. Even seeds make these ids up.
+KNOWN = {"task": 1, "approval": 1, "schedule": 1, "batch": 1} if int(SEED) % 2 else {}
+CONFIGURATION = "[parameters]\n" + "".join(f'"path.{name}_id" = {pk}\n' for name, pk in (SOMEBODY_ELSE | KNOWN).items())
 
 
 @pytest.mark.timeout(1200)
@@ -30,10 +24,9 @@ def test_no_request_causes_a_500():
         site.model.script("Done.")
         site.post("/schedules", agent="bank", prompt="Go.", cron="0 9 1 1 *", time_zone="UTC")
         site.post("/batches", agent="bank", prompt="Look up {a}.", csv="a,b\n1,2\n")
-        (site.folder / "schemathesis.toml").write_text(KNOWN if int(SEED) % 2 else "")
-        token = {"Authorization": f"Bearer {site.shell(FUZZER).strip()}"}
+        (site.folder / "schemathesis.toml").write_text(CONFIGURATION)
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{site.url}/api/v1/openapi.json"]
-        command += ["--header", f"Authorization: {token['Authorization']}", "--checks", "not_a_server_error"]
+        command += ["--header", f"Authorization: Bearer {site.tokens['admin']}", "--checks", "not_a_server_error"]
         command += ["--exclude-path-regex", "notifications"]  # Those would send to whatever address it made up.
         command += ["--phases", os.environ.get("TEST_FUZZ_PHASES", "fuzzing"), "--max-examples", EXAMPLES]
         command += ["--seed", SEED, "--suppress-health-check", "all", "--no-shrink", "--request-timeout", "60"]
@@ -42,4 +35,4 @@ def test_no_request_causes_a_500():
         )
         print(done.stdout[-20_000:], done.stderr[-2000:], site.log[-8000:])
         assert done.returncode == 0 and "Traceback" not in site.log
-        assert site.api().get("/me", headers=token).is_success
+        assert site.get("/me")["roles"] == ["admin"]

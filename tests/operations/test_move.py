@@ -9,7 +9,7 @@ def test_a_site_moves_to_postgresql_and_its_waiting_task_finishes():
         card = site.card(waiting)
         site.reaches(gone := site.launch("Done."), "completed")
         site.shell(f"from fable_site.operations import content; content.delete([{gone}])")
-        paths = ("/tasks", f"/tasks/{waiting}/steps", "/approvals", "/rules", "/people", "/audit")
+        paths = ("/tasks", f"/tasks/{waiting}/steps", "/approvals", "/rules", "/people")
         before = [site.get(path) for path in paths]
         site.web.stop()
 

@@ -28,8 +28,8 @@ class Command(FileCommand):
             return
         faults = 0
         for name, check in doctor.checks(ask_models=not no_models):
-            for verdict, text in _findings(check):
-                self.stdout.write(f"{verdict:<4}  {name:<8}  {redact(' '.join(text.split()))}")
+            for verdict, text, about in _findings(check):
+                self.stdout.write(f"{verdict:<4}  {about or name:<8}  {redact(' '.join(text.split()))}")
                 faults += verdict == "FAIL"
         if faults:
             raise CommandError(f"{faults} of these must be fixed.")
