@@ -48,6 +48,12 @@ def borrowed(urgent: bool = False) -> Iterator[None]:
                 connection.close()
 
 
+def after_commit(job: Callable[[], object]) -> None:
+    """`transaction.on_commit`, which outside a transaction would take a connection just to find that out."""
+    connection = connections["default"]
+    connection.on_commit(job) if connection.in_atomic_block else job()
+
+
 def query(statement: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
     with connections["default"].cursor() as cursor:
         cursor.execute(statement, parameters)

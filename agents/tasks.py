@@ -5,7 +5,6 @@ import time
 from functools import partial
 
 from celery import shared_task
-from django.db import transaction
 from django.utils import timezone
 
 from agents import live, sql
@@ -44,7 +43,7 @@ def wake(task: Task) -> None:
 
 
 def hint(task_id: int) -> None:
-    transaction.on_commit(partial(_send, task_id))
+    sql.after_commit(partial(_send, task_id))
 
 
 def _send(task_id: int) -> None:

@@ -9,8 +9,8 @@ from typing import Any
 
 from channels.layers import get_channel_layer
 from django.conf import settings
-from django.db import transaction
 
+from agents import sql
 from agents.jsontext import Json
 from agents.models import Task
 
@@ -22,12 +22,12 @@ logger = logging.getLogger(__name__)
 
 def changed(task: Task) -> None:
     """The task has new steps, a new status or a changed card. Sent after the commit, without waiting."""
-    transaction.on_commit(partial(outbox.add, "tasks", [task.pk, task.agent]))
+    sql.after_commit(partial(outbox.add, "tasks", [task.pk, task.agent]))
 
 
 def access_changed() -> None:
     """Somebody's standing changed, so every socket must prove itself again."""
-    transaction.on_commit(partial(outbox.add, "access", True))
+    sql.after_commit(partial(outbox.add, "access", True))
 
 
 def delta(task_id: int, after: int, offset: int, text: str) -> None:

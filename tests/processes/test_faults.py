@@ -98,6 +98,12 @@ def test_a_cancel_interrupts_the_model(site, turn):
     assert site.reaches(task, "cancelled", 20)["result"] is None
 
 
+def test_far_more_tasks_than_connections_all_finish(site):
+    tasks = [site.launch(Turn(calls=[("echo", {"text": "x"})] * 2, delay=1), "Done.") for _ in range(120)]
+    assert {site.reaches(task, "completed")["result"] for task in tasks} == {"Done."}
+    assert "get a connection" not in site.log
+
+
 class TestCluster:
     @pytest.fixture(scope="class")
     @classmethod
