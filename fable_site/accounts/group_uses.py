@@ -6,6 +6,7 @@ from django.conf import settings
 
 from agents.models import AgentGroup
 from approvals.models import Approval, Rule
+from approvals.notify.models import Channel, Timer
 
 
 def by_name() -> defaultdict[str, list[str]]:
@@ -14,6 +15,10 @@ def by_name() -> defaultdict[str, list[str]]:
         uses[group].append(f"the agent {agent}")
     for group, rule in Rule.objects.exclude(group="").order_by("name").values_list("group", "name"):
         uses[group].append(f"the rule “{rule}”")
+    for group, channel in Channel.objects.exclude(group=None).order_by("name").values_list("group__name", "name"):
+        uses[group].append(f"the channel “{channel}”")
+    for group in Timer.objects.exclude(group=None).values_list("group__name", flat=True).distinct():
+        uses[group].append("an escalation")
     # A card keeps its requirements when their rule is deleted.
     waiting = (
         Approval.objects.filter(status=Approval.Status.PENDING).exclude(groups="").values_list("groups", flat=True)

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from django import template
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import mark_safe
@@ -112,11 +112,7 @@ def banners(context: Any) -> Json:
 @register.simple_tag(takes_context=True)
 def nav(context: Any, name: str) -> str:
     """The attributes of a link in the sidebar. It is current on its own page and on those below it."""
-    try:
-        url = reverse(name)
-    except NoReverseMatch:
-        return "hidden"
-    path = context["request"].path
+    url, path = reverse(name), context["request"].path
     leaves = {"overview": True, "account": "notifications" in path, "history": path == "/tasks/new/"}
     current = path == url or (path.startswith(url) and not leaves.get(name))
     return format_html(
