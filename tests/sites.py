@@ -28,7 +28,8 @@ from django.core.management import call_command
 from fable_site.accounts import models, tokens
 call_command("migrate", verbosity=0, skip_checks=True)
 password = make_password({PASSWORD!r})
-people = [models.Person.objects.create(username=n, password=password, roles=[r]) for n, r in {PEOPLE!r}.items()]
+add = models.Person.objects.get_or_create
+people = [add(username=n, defaults=dict(password=password, roles=[r]))[0] for n, r in {PEOPLE!r}.items()]
 print(json.dumps({{person.username: tokens.issue(person) for person in people}}))
 """
 
