@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, StringConstraints
 
 from agents import log, sql
 from agents.declare.agent import Agent
@@ -12,7 +12,8 @@ from agents.declare.tools import Tool, tool
 from agents.engine.transcript import Transcript
 from agents.jsontext import Json
 
-Words = Annotated[str, Field(min_length=1, pattern=r"\S")]
+# Not a pattern: llama.cpp refuses every request whose schemas have one that is not anchored.
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 @dataclass(kw_only=True)

@@ -1,3 +1,4 @@
+import re
 from datetime import date
 from decimal import Decimal
 from enum import Enum
@@ -9,6 +10,9 @@ from hypothesis import strategies as st
 from pydantic import BaseModel, Field
 
 from agents import ToolContext, jsontext, tool
+from agents.declare import registry
+from agents.declare.tools import Tool
+from agents.engine import builtins
 from agents.errors import Invalid
 
 
@@ -80,3 +84,16 @@ values = st.recursive(
 @given(values)
 def test_exact_json_loses_no_digit(value):
     assert jsontext.loads_exact(jsontext.dumps_exact(jsontext.exact(value))) == value
+
+
+def test_every_built_in_and_bundled_pattern_is_anchored():
+    """llama.cpp answers 400 to a request with any other."""
+    bundled = [entry for agent in registry.load(["agents.examples"]).values() for entry in agent.entries()]
+    schemas = [each.parameters.schema for each in [*builtins.BY_NAME.values(), *bundled] if isinstance(each, Tool)]
+    patterns = re.findall(r'"pattern":"((?:[^"\\]|\\.)*)"', jsontext.dumps(schemas))
+    assert patterns and [each for each in patterns if not (each.startswith("^") and each.endswith("$"))] == []
+
+
+def test_a_blank_question_is_invalid():
+    with pytest.raises(Invalid, match="question"):
+        builtins.ask_user.parameters.validate({"question": " "})

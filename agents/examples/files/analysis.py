@@ -9,7 +9,7 @@ from functools import cache
 from typing import Annotated, Any
 
 from django.conf import settings
-from pydantic import Field
+from pydantic import Field, StringConstraints
 
 from agents import tool
 
@@ -18,7 +18,9 @@ NEUTRAL_BAND = 0.05  # VADER's own threshold.
 
 
 @tool(read_only=True, title="Analyse sentiment")
-def analyze_sentiment(text: Annotated[str, Field(pattern=r"\S", max_length=10_000)]) -> dict[str, Any]:
+def analyze_sentiment(
+    text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=10_000)],
+) -> dict[str, Any]:
     """Say whether a text in English or Chinese is positive, negative or neutral, with a score from -1 to 1.
     It goes by word lists, so it misses irony and calls other languages neutral. Call it once for each text."""
     score = _chinese()(text) if CHINESE.search(text) else 0
