@@ -77,7 +77,7 @@ def _add_file(archive: zipfile.ZipFile, name: str) -> bool:
 def restore(path: Path, replace: bool) -> tuple[Path | None, bool]:
     """Where the site that was here has been put, and whether the backup had a key. The caller has locked the home."""
     home = settings.FABLE_HOME
-    if (occupied := (home / DATABASE).exists() or (home / FILES).exists()) and not replace:
+    if (occupied := any((home / name).exists() for name in (*DATABASE_FILES, FILES))) and not replace:
         raise Conflict(f"{home} already holds a site. Set FABLE_HOME to a new folder, or add --force to replace it.")
     with tempfile.TemporaryDirectory(prefix=".restoring-", dir=home) as folder:
         _unpack(path, staged := Path(folder))
@@ -86,6 +86,8 @@ def restore(path: Path, replace: bool) -> tuple[Path | None, bool]:
         if occupied:
             aside = Path(tempfile.mkdtemp(prefix=f"replaced-{datetime.now(UTC):%Y%m%d-%H%M%S}-", dir=home))
             _move((*DATABASE_FILES, FILES, KEY), home, aside)
+        elif has_key and (home / KEY).exists():  # Most likely made by this very command, but nothing proves it.
+            (home / KEY).replace(home / f"{KEY}.replaced")
         _move((KEY, FILES, DATABASE), staged, home)  # The database last: without it, nothing has been restored.
     _flush(home)
     return aside, has_key

@@ -18,10 +18,7 @@ from approvals.notify import retention as notifications
 
 # For each model whose rows stay: the way to the task, and what its content becomes.
 BLANKED: dict[type[Model], tuple[str, dict[str, Any]]] = {
-    Task: (
-        "pk",
-        dict.fromkeys(("prompt", "reference", "result", "error"), "") | {"inputs": {}, "last_seq": 0, "indexed_seq": 0},
-    ),
+    Task: ("pk", dict.fromkeys(("prompt", "reference", "result", "error"), "") | {"inputs": {}}),
     Call: ("task", {"arguments": {}, "facts": None, "subject": ""}),
     Approval: (
         "task",

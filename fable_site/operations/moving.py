@@ -58,7 +58,7 @@ def _copy_all(source: sqlite3.Connection) -> int:
 
 def _copy(source: sqlite3.Connection, model: type[Model]) -> int:
     """As stored, not through the ORM: PostgreSQL reads SQLite's spelling of each value, and no text is re-encoded."""
-    table, fields = model._meta.db_table, model._meta.local_concrete_fields  # type: ignore[attr-defined]
+    table, fields = model._meta.db_table, model._meta.local_concrete_fields
     columns = ", ".join(f'"{field.column}"' for field in fields)
     with connection.cursor() as cursor, connection.wrap_database_errors:
         with cursor.copy(f'COPY "{table}" ({columns}) FROM STDIN') as copy:

@@ -16,4 +16,5 @@ def test_an_admin_erases_a_task_and_its_fork(site, visit, inspect):
     page.get_by_text("content was erased").wait_for()
     assert "Mrs Sample" not in page.content() and "A-77" not in page.content()
     assert site.get(f"/tasks/{task + 1}")["prompt"] == ""
+    assert "Send a payment" in page.locator("#changes").inner_text()
     inspect(page, "erased")

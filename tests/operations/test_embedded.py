@@ -110,6 +110,8 @@ def test_a_copy_restored_after_the_world_moved_on_pays_nothing_twice():
         site.reaches(waiting, "completed")
         site.web.stop()
 
+        site.run("restore", "copy.zip", FABLE_HOME=str(site.folder / "new"))
+        assert (site.folder / "new/secret_key").read_text() == (site.folder / "home/secret_key").read_text()
         assert "--force" in site.run("restore", "copy.zip", check=False).stderr
         (site.folder / "home/secret_key").write_text("The backup must bring its own.")
         site.run("restore", "copy.zip", "--force")

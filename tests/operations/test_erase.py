@@ -65,6 +65,12 @@ def test_nothing_is_left_in_any_table_or_file(marked, api, admin, tables_with, d
     assert verification.erased and Entry.objects.get(action="task.erased").person == "admin"
 
 
+def test_what_it_changed_is_still_listed(marked, api, admin):
+    erase(api(admin), marked)
+    changes = api(admin).get(f"/api/v1/tasks/{marked.pk}").json()["changes"]
+    assert [(each["tool"], each["outcome"]) for each in changes] == [("file_claim", "ok"), ("pay", "rejected")]
+
+
 def test_every_page_still_renders(marked, api, browse, admin):
     client = browse(admin)
     assert b"Erase for good" in client.get(marked.get_absolute_url()).content
