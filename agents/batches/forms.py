@@ -15,6 +15,7 @@ from agents.batches.models import Batch
 from agents.declare import registry
 from agents.errors import Invalid
 from agents.jsontext import Json
+from agents.pages.forms import rehearsal_field
 from agents.pages.wording import label
 from agents.permissions import Actor
 
@@ -51,7 +52,7 @@ class BatchForm(forms.Form):
         required=False,
         help_text=f"Otherwise a waiting task keeps its place. At most {limits.WAITING} wait at once.",
     )
-    rehearsal = forms.BooleanField(required=False, label="Rehearse: reads run, and writes are only shown")
+    rehearsal = rehearsal_field()
 
     def __init__(self, user: Actor, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)

@@ -58,6 +58,7 @@ def _describe(batch: Batch, row: Row, writes: list[Call]) -> Json:
         "task": row.task_id,
         "result": (task and task.result) or None,
         "error": error or None,
+        "writes": writes,
         "changes": [f"{call.tool}: {call.outcome}" for call in writes],
         "cost_usd": task and task.cost_usd,
     }

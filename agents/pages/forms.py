@@ -10,12 +10,16 @@ class Message(forms.CharField):
         return (super().to_python(value) or "").replace("\r\n", "\n")
 
 
+def rehearsal_field() -> forms.BooleanField:
+    return forms.BooleanField(
+        required=False, help_text="Reads are real. No write runs: each is shown with the rule that it would meet."
+    )
+
+
 class LaunchForm(forms.Form):
     prompt = Message(label="What should it do?", widget=forms.Textarea({"rows": 4}))
     reference = forms.CharField(required=False, help_text="A ticket number or link. Approvers see it; search finds it.")
-    rehearsal = forms.BooleanField(
-        required=False, help_text="Reads are real. No write runs: each is shown with the rule that it would meet."
-    )
+    rehearsal = rehearsal_field()
     key = forms.CharField(required=False, widget=forms.HiddenInput)
 
 

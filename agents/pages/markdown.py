@@ -26,6 +26,15 @@ def render(text: Any) -> SafeString:
     return mark_safe(f'<div class="prose">{_cleaner.clean(_parser.renderer.render(tokens, _parser.options, {}))}</div>')
 
 
+def plain(text: str) -> str:
+    """Its words on one line without their marks, for a row of a list. Still to be escaped."""
+    pieces = [
+        "".join(" " if each.type.endswith("break") else each.content for each in token.children or [token])
+        for token in _parser.parse(text)
+    ]
+    return " ".join(" ".join(pieces).split())
+
+
 def _fit_into_page(tokens: Sequence[Token]) -> None:
     """Headings rank below the page's own, and alignment does without the style attribute that the policy forbids."""
     for token in tokens:

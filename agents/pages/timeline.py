@@ -14,7 +14,6 @@ from agents import jsontext
 from agents.engine.transcript import Call, Entry, Transcript
 from agents.errors import Invalid
 from agents.jsontext import Json
-from agents.pages import wording
 
 # The first calls of a task come with their details, if those are small. The rest are fetched when they are opened.
 INLINE_STEPS = 300
@@ -36,10 +35,6 @@ class CallRow:
     @property
     def title(self) -> str:
         return self.call.title or self.call.tool
-
-    @property
-    def gist(self) -> str:
-        return wording.gist(self.call.arguments, first=self.call.subject)
 
     @property
     def result(self) -> Json:
@@ -171,7 +166,8 @@ class Timeline:
         return "ended" if self.transcript.end else "waiting" if self._waiting else "working"
 
     def _apply(self, step: Entry) -> None:
-        self._spent, self._at = self.spent(step.at), step.at
+        self._spent[self._phase] += step.at - (self._at or step.at)
+        self._at = step.at
         self.transcript.apply(step)
         if "call" in step.data:
             self._add_to_call(step)

@@ -4,6 +4,7 @@ from django import forms
 
 from agents import access
 from agents.declare import registry
+from agents.pages.forms import rehearsal_field
 from agents.permissions import Actor
 from agents.schedules.actions import NAME_CHARACTERS
 
@@ -11,7 +12,7 @@ from agents.schedules.actions import NAME_CHARACTERS
 class ScheduleForm(forms.Form):
     name = forms.CharField(max_length=NAME_CHARACTERS, required=False)
     prompt = forms.CharField(widget=forms.Textarea({"rows": 4}))
-    rehearsal = forms.BooleanField(required=False, label="Rehearse: reads run, and writes are only shown")
+    rehearsal = rehearsal_field()
     cron = forms.CharField(
         label="Cron expression",
         initial="0 9 * * MON-FRI",

@@ -1,7 +1,7 @@
 """The inbox's lists. Each pages by cursor, so that the last page costs no more than the first."""
 
 from collections import Counter
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
 
 from django.db.models import F, QuerySet
@@ -56,8 +56,9 @@ def usual_tab(user: Actor, opened: Approval | None) -> str:
     return "mine" if standing.for_me(user).filter(pk=opened.pk).exists() else "pending"
 
 
-def page(user: Actor, tab: str, cursor: str) -> tuple[list[Row], str | None]:
+def page(user: Actor, tab: str, cursor: str, since: date | None = None) -> tuple[list[Row], str | None]:
     cards = _cards(user, tab).defer(*UNUSED).annotate(reference=F("task__reference"))
+    cards = _timed(cards, since) if since else cards
     found, following = (_latest_decided if tab == "decided" else _outcomes_then_oldest)(cards, cursor)
     votes = Counter(Vote.objects.filter(approval__in=[each.pk for each in found]).values_list("approval", flat=True))
     selects = user.has_perm(DECIDE) and tab != "decided"
@@ -69,6 +70,13 @@ def _cards(user: Actor, tab: str) -> QuerySet[Approval]:
         return standing.for_me(user)
     cards = standing.visible_to(user)
     return cards.filter(decided_at__isnull=False) if tab == "decided" else cards.filter(status=Status.PENDING)
+
+
+def _timed(cards: QuerySet[Approval], since: date) -> QuerySet[Approval]:
+    """Those behind the overview's time to decision: what people approved or rejected, in tasks launched since then."""
+    start = datetime.combine(since, time.min, UTC)
+    by_people = cards.filter(kind=Kind.APPROVAL, denied_by=[]).exclude(status__in=[Status.EXPIRED, Status.WITHDRAWN])
+    return by_people.filter(task__created_at__gte=start, decided_at__gte=start)  # The second bounds the index scan.
 
 
 def _outcomes_then_oldest(cards: QuerySet[Approval], cursor: str) -> tuple[list[Approval], str | None]:

@@ -1,10 +1,12 @@
 """The inbox, and the parts of it that a page fetches again."""
 
+from datetime import date
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST, require_safe
 
-from agents.errors import require
+from agents.errors import Invalid, require
 from agents.jsontext import Json
 from agents.permissions import VIEW
 from approvals import actions
@@ -56,10 +58,13 @@ def _list(request: HttpRequest, opened: Approval | None) -> Json:
     tab, cursor = request.GET.get("tab", ""), request.GET.get("cursor", "")
     if tab not in listing.TABS:
         tab, cursor = listing.usual_tab(request.user, opened), ""
-    found, following = listing.page(request.user, tab, cursor)
+    since = _since(request) if tab == "decided" else None
+    found, following = listing.page(request.user, tab, cursor, since)
     counts = listing.counts(request.user)
     return {
         "tab": tab,
+        "since": since,
+        "query": f"tab={tab}&since={since}" if since else f"tab={tab}",
         "tabs": [(name, title, counts.get(name)) for name, title in listing.TABS.items()],
         "counts": counts,
         "rows": found,
@@ -67,3 +72,10 @@ def _list(request: HttpRequest, opened: Approval | None) -> Json:
         "cursor": cursor,
         "next": following,
     }
+
+
+def _since(request: HttpRequest) -> date | None:
+    try:
+        return date.fromisoformat(text) if (text := request.GET.get("since")) else None
+    except ValueError:
+        raise Invalid("since must be a date, such as 2026-01-31.") from None

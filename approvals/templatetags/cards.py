@@ -7,6 +7,7 @@ from agents.jsontext import Json
 from agents.models import Task
 from approvals.inbox import listing
 from approvals.inbox.card import Card, cards_of
+from approvals.models import Approval
 
 register = template.Library()
 
@@ -14,6 +15,13 @@ register = template.Library()
 @register.simple_tag(takes_context=True)
 def task_cards(context: Context, task: Task) -> dict[int, Card]:
     return {each.approval.pk: each for each in cards_of(task, list(task.approvals.all()), context["user"])}
+
+
+@register.simple_tag
+def waiting_edits(task: Task) -> dict[int, Json]:
+    """Edited arguments by the call's step. The log has them only once the card is approved."""
+    edited = task.approvals.filter(kind=Approval.Kind.APPROVAL, status=Approval.Status.PENDING).exclude(edited_by="")
+    return dict(edited.values_list("seq", "arguments")) if task.status in Task.ACTIVE else {}
 
 
 @register.inclusion_tag("approvals/card.html", takes_context=True)

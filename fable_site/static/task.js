@@ -6,6 +6,7 @@ import { steadily, underPointer } from "./pointer.js";
 import { connect } from "./socket.js";
 
 const NEAR_THE_END = 120;
+const MS_PER_STEP = 0.25; // The server folds the whole log for each update, so a long task asks less often.
 const timeline = document.getElementById("timeline");
 const stream = document.getElementById("stream");
 const now = document.getElementById("task-now");
@@ -43,7 +44,7 @@ const update = throttled(async () => {
     });
   });
   for (const details of timeline.querySelectorAll(".operation > details[open]")) fill(details);
-}, () => (document.hidden ? 2000 : 100));
+}, () => Math.max(document.hidden ? 2000 : 100, shown * MS_PER_STEP));
 
 function place(fresh) {
   for (const row of [...fresh.children]) {

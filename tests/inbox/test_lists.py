@@ -1,8 +1,12 @@
+import html
+import re
+from datetime import timedelta
+
 import pytest
 from django.contrib.auth.models import Group
 from django.utils import timezone
 
-from agents.models import AgentGroup
+from agents.models import AgentGroup, Task
 from agents.testing import call
 from approvals.inbox import listing
 from approvals.models import Approval, Rule
@@ -74,3 +78,19 @@ def test_the_page_takes_few_queries(many, browse, approver, django_assert_max_nu
 def test_a_bad_address_is_refused(browse, approver, path):
     assert browse(approver).get(f"/approvals/{path}").status_code == 422
     assert browse(approver).get(f"/approvals/{10**30}/").status_code == 404
+
+
+def test_the_overviews_time_to_decision_leads_to_the_cards_that_it_counts(launch, browse, viewer):
+    pay, client = call("pay", ref="A-1", amount=25), browse(viewer)
+    old, approved, rejected, by_rule = (launch(pay, "Done.") for _ in range(4))
+    old.approve(), approved.approve(), rejected.reject(), by_rule.reject()
+    launch(call("ask_user", question="Which?"), "Done.").answer("That.")
+    Task.objects.filter(pk=old.task_id).update(created_at=timezone.now() - timedelta(days=8))
+    Approval.objects.filter(task=by_rule.task_id).update(denied_by=["No payments"])
+    overview = client.get("/?days=7")
+    [link] = set(re.findall(r'href="(/approvals/\?tab=decided[^"]*)"', overview.text))
+    found = client.get(html.unescape(link))
+    assert [row.approval.task_id for row in found.context["rows"]] == [rejected.task_id, approved.task_id]
+    assert overview.context["period"].decisions.count == 2
+    assert f'data-live="{link.replace("/?", "/list/?")}&amp;cursor="' in found.text
+    assert client.get("/approvals/?tab=decided&since=soon").status_code == 422

@@ -9,10 +9,13 @@ from django.utils import timezone
 from django.utils.html import strip_tags
 
 from agents import Route, ToolContext, actions, log, switches, tool
+from agents.batches.models import Row
 from agents.models import Task
 from agents.pages.timeline import Timeline
+from agents.schedules.models import Firing, Schedule
 from agents.testing import Turn, call, together
 from agents.testing.trial import work
+from approvals.models import Rule
 from tests import bank
 
 PAY = call("pay", ref="A-1", amount=25)
@@ -207,3 +210,27 @@ def test_bad_addresses_are_refused(launch, browse, admin):
     expected = {"?after=x": 422, f"fork/?seq={huge}": 422, "fork/?seq=99": 422, f"steps/{huge}/": 404, "cancel/": 405}
     assert {rest: browse(admin).get(f"/tasks/{trial.task_id}/{rest}").status_code for rest in expected} == expected
     assert browse(admin).get(f"/tasks/{huge}/").status_code == 404
+
+
+def test_an_edit_that_waits_for_a_second_approver_is_what_the_page_shows(launch, read, approver):
+    Rule.objects.create(name="Two", tool="pay", action="ask", approvals=2, bound_up_to=0)
+    trial = launch(PAY, "Paid.")
+    trial.approve(approver, arguments={"ref": "A-1", "amount": 10})
+    for page in (read(trial), read(trial, f"?after={trial.task.last_seq}")):
+        assert page.count("Edited: A-1 · amount 10") == 2 and "amount 25" not in page
+    assert "not yet approved Ref A-1 Amount 10" in read(trial, f"steps/{trial.waiting[0].seq}/")
+    trial.approve()
+    assert "amount 10" in read(trial) and "Edited:" not in read(trial)
+
+
+def test_a_task_links_to_its_batch_and_to_a_schedule_that_the_reader_may_see(launch, api, browse, admin, viewer):
+    task, body = launch("Done.").task, {"agent": "bank", "prompt": "Look up {order}."}
+    batch = api(admin).post("/api/v1/batches", body | {"csv": "order\n1"}).json()["id"]
+    schedule = api(admin).post("/api/v1/schedules", body | {"cron": "0 9 * * *"}).json()["id"]
+    Row.objects.filter(batch=batch).update(task=task)
+    Firing.objects.create(task=task, schedule_id=schedule)
+    page = browse(viewer).get(task.get_absolute_url()).text
+    assert f'href="/batches/{batch}/"' in page and f'href="/schedules/{schedule}/"' in page
+    Schedule.objects.update(agent="payroll")
+    switches.limit_to_groups(admin, "payroll", [Group.objects.create(name="Staff").name])
+    assert f'href="/schedules/{schedule}/"' not in browse(viewer).get(task.get_absolute_url()).text

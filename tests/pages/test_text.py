@@ -54,3 +54,10 @@ def test_money(usd, words):
 )
 def test_duration(seconds, words):
     assert wording.duration(seconds) == words
+
+
+def test_markdown_as_one_plain_line():
+    assert (
+        markdown.plain("# Done\n**A-1** is\n[paid](https://example.com): `2 * 3`\n\n- <b>")
+        == "Done A-1 is paid: 2 * 3 <b>"
+    )

@@ -26,6 +26,7 @@ register.filter("visible", values.visible)
 register.filter("reference", values.reference)
 register.filter("values", values.labelled)
 register.filter("markdown", markdown.render)
+register.filter("plain", markdown.plain)
 
 # The statuses of tasks and approvals, and the outcomes of calls: icon, tone and word.
 STATUSES = {

@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from agents import changes, log
+from agents import access, changes, log
 from agents.declare import registry
 from agents.errors import NotFound
 from agents.jsontext import Json
@@ -16,6 +16,7 @@ from agents.pages import setups
 from agents.pages.timeline import Row, Timeline
 from agents.pages.views.query import number
 from agents.permissions import OPERATE
+from agents.schedules.models import Schedule
 
 FIRST_ROWS = 60  # A longer task shows its latest rows at once, and fetches the others after them.
 MAY_HAVE_HAPPENED = (Call.Outcome.OK, *Call.UNSETTLED)
@@ -25,7 +26,9 @@ MAY_HAVE_HAPPENED = (Call.Outcome.OK, *Call.UNSETTLED)
 def task_page(request: HttpRequest, task_id: int) -> HttpResponse:
     """?after=SEQ leaves out the rows that have not changed since, and ?before=SEQ gives only those before it."""
     # The task is read before its steps, so its status is never ahead of them.
-    task = Task.objects.select_related("launched_by").find(request.user, task_id)
+    task = Task.objects.select_related("launched_by", "batch_row__batch", "firing__schedule").find(
+        request.user, task_id
+    )
     timeline = Timeline([] if task.erased_at else log.read(task.pk))
     timeline.keep_cards(request.GET.getlist("keep"))
     rows, gap = _rows(request, timeline.rows)
@@ -40,6 +43,7 @@ def task_page(request: HttpRequest, task_id: int) -> HttpResponse:
         "agent": registry.get(task.agent),
         "may_fork": request.user.has_perm(OPERATE) and registry.get(task.agent),
         "active": task.status in Task.ACTIVE,
+        "schedule": _schedule(request, task),
         "files": task.files.order_by("pk"),
         "forks": task.forks.order_by("pk").only("status", "source", "source_seq")[:20],
         "instructions": list(task.instructions.order_by("pk")),
@@ -58,6 +62,12 @@ def _rows(request: HttpRequest, rows: list[Row]) -> tuple[list[Row], int]:
     if "all" in request.GET or len(rows) <= 2 * FIRST_ROWS:
         return rows, 0
     return [rows[0], *rows[-FIRST_ROWS:]], rows[-FIRST_ROWS].step.seq
+
+
+def _schedule(request: HttpRequest, task: Task) -> Schedule | None:
+    """Since it launched this task, it may have been given to an agent that the reader cannot see."""
+    firing = getattr(task, "firing", None)
+    return firing.schedule if firing and access.may_see(request.user, firing.schedule.agent) else None
 
 
 def _changes(task: Task) -> Json:
