@@ -57,8 +57,8 @@ def usual_tab(user: Actor, opened: Approval | None) -> str:
 
 
 def page(user: Actor, tab: str, cursor: str, since: date | None = None) -> tuple[list[Row], str | None]:
-    cards = _cards(user, tab).defer(*UNUSED).annotate(reference=F("task__reference"))
-    cards = _timed(cards, since) if since else cards
+    chosen = _timed(_cards(user, tab), since) if since else _cards(user, tab)
+    cards = chosen.defer(*UNUSED).annotate(reference=F("task__reference"))
     found, following = (_latest_decided if tab == "decided" else _outcomes_then_oldest)(cards, cursor)
     votes = Counter(Vote.objects.filter(approval__in=[each.pk for each in found]).values_list("approval", flat=True))
     selects = user.has_perm(DECIDE) and tab != "decided"
