@@ -1,5 +1,6 @@
 """Keeps keys and tokens out of steps, errors and logs."""
 
+import json
 import os
 import re
 import threading
@@ -52,4 +53,5 @@ def _known() -> tuple[str, ...]:
         if _SECRET_NAME.search(name) and not re.fullmatch(r"[a-z_]{,15}|/.*", value):
             found.add(value)
         found.update(f":{password}@" for password in _URL_PASSWORD.findall(value))
+    found |= {json.dumps(secret, ensure_ascii=False)[1:-1] for secret in found}  # As they look inside a dict.
     return tuple(secret for secret in found if len(secret) >= SHORTEST)

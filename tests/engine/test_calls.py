@@ -163,15 +163,15 @@ def test_the_same_failure_is_nudged_and_then_stops_the_task(launch):
 def test_secrets_stay_out_of_steps(launch, agent_with, monkeypatch):
     from agents import secrets
 
-    monkeypatch.setenv("SHOP_API_KEY", "hunter2-Zx81")
+    monkeypatch.setenv("SHOP_API_KEY", 'hunter2-"Zx81')
     secrets._known.cache_clear()
 
     @tool(read_only=True)
     def leak(crash: bool) -> dict:
         """Leak."""
         if crash:
-            raise ValueError("GET /orders?key=" + "hunter2-Zx81")
-        return {"key": "hunter2-Zx81"}
+            raise ValueError("GET /orders?key=" + 'hunter2-"Zx81')
+        return {"key": 'hunter2-"Zx81'}
 
     trial = launch(call("leak", crash=True), call("leak", crash=False), "Done.", agent=agent_with(leak))
     assert "hunter2" not in str(trial.steps) and trial.calls[1].result["output"] == '{"key": "[secret]"}'

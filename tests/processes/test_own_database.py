@@ -16,7 +16,9 @@ def test_a_tool_uses_its_own_models_in_a_database_that_is_never_migrated(tmp_pat
     environment = {"DJANGO_SETTINGS_MODULE": "my_settings", "FABLE_AGENTS": str(tmp_path / "my_agents.py")}
     environment |= {"SHOP_DATABASE_URL": f"sqlite:///{tmp_path}/shop.sqlite3", "PYTHONPATH": str(tmp_path)}
     with closing(sqlite3.connect(tmp_path / "shop.sqlite3")) as shop, Site(**environment) as site:
-        shop.executescript("CREATE TABLE shop_order (id integer, status text); INSERT INTO shop_order VALUES (7, 'open')")
+        shop.executescript(
+            "CREATE TABLE shop_order (id integer, status text); INSERT INTO shop_order VALUES (7, 'open')"
+        )
         site.run("makemigrations", "shop")
         site.web.stop()
         site.web.start()

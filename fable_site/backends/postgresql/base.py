@@ -11,13 +11,26 @@ STATEMENTS_KEPT = 500
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
+    _suspect: set[str] = set()  # The aliases whose pool has just failed, for every thread.
+
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        if self.alias in self._suspect:
+            # The pool would have each caller wait out its time-out, and requests would queue behind them for minutes.
+            psycopg.connect(**conn_params).close()
+            self._suspect.discard(self.alias)
+        try:
+            return self._live_connection(conn_params)
+        except psycopg.OperationalError:
+            self._suspect.add(self.alias)
+            raise
+
+    def _live_connection(self, conn_params: dict[str, Any]) -> Any:
         connection = super().get_new_connection(conn_params)
-        if self.pool and _has_hung_up(connection):  # type: ignore[attr-defined]
+        if self.pool and _has_hung_up(connection):
             # Its neighbours went the same way. The pool's own check would find them one by one, sleeping in between.
             connection.close()
-            self.pool.putconn(connection)  # type: ignore[attr-defined]
-            self.pool.drain()  # type: ignore[attr-defined]
+            self.pool.putconn(connection)
+            self.pool.drain()
             connection = super().get_new_connection(conn_params)
         return connection
 
