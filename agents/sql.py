@@ -9,7 +9,7 @@ from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
-from django.db import DatabaseError, InterfaceError, connections
+from django.db import connections
 from django.db.models import Model
 
 from agents.jsontext import Json
@@ -39,13 +39,9 @@ def borrowed(urgent: bool = False) -> Iterator[None]:
         _thread.borrowing = True
         try:
             yield
-        except (DatabaseError, InterfaceError):
-            connection.close()
-            raise
         finally:
             _thread.borrowing = False
-            if connection.settings_dict["CONN_MAX_AGE"] == 0:
-                connection.close()
+            connection.close()
 
 
 def after_commit(job: Callable[[], object]) -> None:

@@ -3,10 +3,12 @@
 import gc
 import logging
 import os
+import resource
 import signal
 import socket
 import sys
 import threading
+from contextlib import suppress
 from typing import Any, NoReturn
 
 import uvicorn
@@ -46,6 +48,7 @@ def run(listener: socket.socket | None, concurrency: int | None) -> NoReturn:
             os._exit(130)
         stop.set()
 
+    _allow_many_sockets()
     signal.signal(signal.SIGINT, on_signal)
     signal.signal(signal.SIGTERM, on_signal)
     server, serving = _start_web(listener, stop) if listener else (None, None)
@@ -64,6 +67,13 @@ def run(listener: socket.socket | None, concurrency: int | None) -> NoReturn:
     logging.shutdown()
     sys.stdout.flush()
     os._exit(0 if not server or server.started else 1)  # Threads that wait on a model or a read cannot be joined.
+
+
+def _allow_many_sockets() -> None:
+    """The usual 1,024 open files are fewer than the tasks and tabs that one process serves."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 65_536)), hard))
 
 
 def _start_web(listener: socket.socket, stop: threading.Event) -> tuple[uvicorn.Server, threading.Thread]:

@@ -150,7 +150,6 @@ else:
         "default": {
             "ENGINE": "fable_site.backends.sqlite",
             "NAME": FABLE_HOME / "fable.sqlite3",
-            "CONN_MAX_AGE": None,
             "TEST": {"NAME": str(FABLE_HOME / "test.sqlite3")},  # Tools run on threads, which need a file.
             "OPTIONS": {
                 "transaction_mode": "IMMEDIATE",

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 from django.conf import settings
+from django.db import transaction
 from django.utils import timezone
 
 from agents import sql, tasks
@@ -32,13 +33,18 @@ class Hold:
         self._writing = self._blocked = False
         self._lock = threading.Lock()
 
+    @property
+    def age(self) -> float:
+        """How much of the lease has run since it was last renewed."""
+        return (time.monotonic() - self.renewed) / settings.FABLE_LEASE_SECONDS
+
     def check(self) -> None:
         if self.lost:
             raise LeaseLost
 
     def confirm(self) -> None:
         """Makes sure of the lease after a stall, when the heartbeat has not yet had its turn to notice."""
-        if time.monotonic() - self.renewed > settings.FABLE_LEASE_SECONDS * 2 / 3:
+        while self.age > 2 / 3 and not self.lost:
             renew([self])
         self.check()
 
@@ -98,24 +104,25 @@ def claim(task_id: int) -> Task | None:
 
 
 def renew(held: list[Hold]) -> None:
-    """Each in its own statement: one task whose row is locked must not cost the others their leases."""
-    for hold in held:
-        began = time.monotonic()
-        with sql.borrowed(urgent=True):
-            kept = sql.quick(
-                "UPDATE agents_task SET due_at = %s WHERE id = %s AND lease = %s RETURNING id",
-                [*sql.prepared(Task, {"due_at": expiry()}), hold.task_id, hold.token],
-            )
-        if kept:
+    """Skips rows that are locked: one task's stalled transaction must not cost the others their leases."""
+    if not held:
+        return
+    began, by_token = time.monotonic(), {hold.token: hold for hold in held}
+    ours = Task.objects.filter(pk__in=[hold.task_id for hold in held], lease__in=by_token)
+    with sql.borrowed(urgent=True), transaction.atomic():
+        free = dict(ours.select_for_update(no_key=True, skip_locked=True).values_list("lease", "pk"))
+        Task.objects.filter(pk__in=free.values()).update(due_at=expiry())
+        kept = free if len(free) == len(held) else set(ours.values_list("lease", flat=True))
+    for token, hold in by_token.items():
+        if token in free:
             hold.renewed = began
-        else:
+        elif token not in kept:
             hold.lost = True
             hold.news.set()
 
 
 def heartbeat() -> None:
-    old = time.monotonic() - settings.FABLE_LEASE_SECONDS / 3
-    renew([hold for hold in holds.copy() if hold.renewed < old and not hold.lost])
+    renew([hold for hold in holds.copy() if hold.age > 1 / 3 and not hold.lost])
 
 
 def notice_pokes() -> None:

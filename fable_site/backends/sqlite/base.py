@@ -1,8 +1,10 @@
-"""Django's SQLite backend, with this process's writers taking turns.
+"""Django's SQLite backend, with a pool of connections, and with this process's writers taking turns.
 
-SQLite makes a second writer sleep and poll, for up to 100 ms at a time and in no order. A line hands over at once.
+A connection for each of hundreds of threads would parse the schema and fill its cache again each time. And SQLite makes
+a second writer sleep and poll, for up to 100 ms at a time and in no order, where a line hands over at once.
 """
 
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,10 +14,18 @@ from django.db.backends.sqlite3 import base
 from agents.slots import Slots
 
 _writer = Slots(1)
+_idle: defaultdict[str, deque[Any]] = defaultdict(lambda: deque(maxlen=32))  # By file.
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
     _has_turn = False
+
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        self._file = str(conn_params["database"])
+        try:
+            return _idle[self._file].pop()
+        except IndexError:
+            return super().get_new_connection(conn_params)
 
     def run_prepared(self, statement: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
         self.ensure_connection()
@@ -49,7 +59,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def _close(self) -> None:
         try:
-            super()._close()  # type: ignore[misc]
+            if self.in_atomic_block or self.connection.in_transaction:
+                super()._close()  # type: ignore[misc]
+            else:
+                _idle[self._file].append(self.connection)
         finally:
             self._end_turn()
 
