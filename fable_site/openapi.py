@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import Any
 
+from django.views.decorators.http import require_safe
 from ninja import NinjaAPI, Swagger
 
 from agents.jsontext import Json
@@ -43,7 +44,14 @@ class DocumentedAPI(NinjaAPI):
     def __init__(self, **options: Any) -> None:
         # Deep links would nest a link in each button, which screen readers cannot announce.
         docs = Page({"deepLinking": False, "defaultModelsExpandDepth": 0, "validatorUrl": None})
-        super().__init__(title="Fable Console API", version="1", description=INTRODUCTION, docs=docs, **options)
+        super().__init__(
+            title="Fable Console API",
+            version="1",
+            description=INTRODUCTION,
+            docs=docs,
+            docs_decorator=require_safe,
+            **options,
+        )
 
     def get_openapi_schema(self, **options: Any) -> Any:
         return self._document

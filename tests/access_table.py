@@ -63,7 +63,7 @@ PAGES = [
 ]
 
 API = [
-    (ANYONE, "GET HEAD POST PUT PATCH DELETE OPTIONS", "/docs /openapi.json"),  # Ninja answers any method as a GET.
+    (ANYONE, "GET HEAD", "/docs /openapi.json"),
     (READERS, "GET", "/overview /agents /agents/{name} /pause /files/{file_id}"),
     (ADMINS, "PUT", "/pause /agents/{name}/pause /agents/{name}/groups"),
     # Tasks
