@@ -54,6 +54,7 @@ def run(listener: socket.socket | None, concurrency: int | None) -> NoReturn:
     server, serving = _start_web(listener, stop) if listener else (None, None)
     sweeper = _start_worker(concurrency) if concurrency else None
     gc.freeze()  # Whatever exists by now lives for good, so collections need not walk it.
+    gc.set_threshold(20_000)
     while not stop.wait(3600):
         pass
     if server:
@@ -123,3 +124,4 @@ def _warm_up() -> None:
         import anthropic  # noqa: F401
 
         budget.price("claude-fable-5", Usage())
+        gc.freeze()
