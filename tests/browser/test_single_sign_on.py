@@ -61,7 +61,7 @@ def stay_on_loopback(page):
 
 def authorize(page, sub):
     page.get_by_placeholder("sub").fill(sub)
-    page.get_by_role("button", name="Authorize").click()
+    page.get_by_role("button", name="Authorize", exact=True).click()
 
 
 def test_signing_in_with_a_browser(visit, inspect, enrol):
