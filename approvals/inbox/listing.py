@@ -38,13 +38,14 @@ class Row(NamedTuple):
         return summary(arguments.get("question") if self.approval.kind == Kind.QUESTION else arguments)
 
 
-def badge(user: Actor) -> str:
-    count = standing.for_me(user).values("pk")[: BADGE_MOST + 1].count()
+def badge(user: Actor, tab: str = "mine") -> str:
+    """How many cards a tab holds. Counting thousands would cost more than the rest of the page."""
+    count = _cards(user, tab).values("pk")[: BADGE_MOST + 1].count()
     return f"{BADGE_MOST}+" if count > BADGE_MOST else str(count or "")
 
 
-def counts(user: Actor) -> dict[str, int]:
-    return {tab: _cards(user, tab).count() for tab in ("mine", "pending")}
+def counts(user: Actor) -> dict[str, str]:
+    return {tab: badge(user, tab) for tab in ("mine", "pending")}
 
 
 def usual_tab(user: Actor, opened: Approval | None) -> str:

@@ -6,12 +6,14 @@ from typing import Any
 
 import psycopg
 from django.db.backends.postgresql import base
+from psycopg.pq import TransactionStatus
 
 STATEMENTS_KEPT = 500
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
     _suspect: set[str] = set()  # The aliases whose pool has just failed, for every thread.
+    _warm: dict[Any, Any] = {}  # For each pool, at most one connection.
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         if self.alias in self._suspect:
@@ -25,7 +27,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
             raise
 
     def _live_connection(self, conn_params: dict[str, Any]) -> Any:
-        connection = super().get_new_connection(conn_params)
+        connection = self._warm.pop(self.pool, None) or super().get_new_connection(conn_params)
         if self.pool and _has_hung_up(connection):
             # Its neighbours went the same way. The pool's own check would find them one by one, sleeping in between.
             connection.close()
@@ -33,6 +35,20 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self.pool.drain()
             connection = super().get_new_connection(conn_params)
         return connection
+
+    def _close(self) -> None:
+        """Keeps one connection aside. The pool hands them out in rotation, so on a quiet site each would be cold."""
+        connection = self.connection
+        idle = self.pool and connection.autocommit and connection.pgconn.transaction_status == TransactionStatus.IDLE
+        if idle and connection._pool is self.pool and self._warm.setdefault(self.pool, connection) is connection:
+            self.connection = None
+        else:
+            super()._close()  # type: ignore[misc]
+
+    def close_pool(self) -> None:
+        if connection := self._warm.pop(self.pool, None):
+            connection.close()
+        super().close_pool()
 
     def run_prepared(self, statement: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
         """A quarter of the cost of Django's cursor, which quotes each value and has the statement planned again."""
