@@ -66,12 +66,6 @@ def progress(card: Approval, cast: Sequence[Vote] | None = None) -> list[Progres
     return [Progress(each, each.votes(voters)) for each in card.requirements]
 
 
-def deciders(card: Approval) -> list[Actor]:
-    """Everyone who may decide the card."""
-    people = get_user_model().objects.filter(is_active=True).prefetch_related("groups")
-    return [person for person in people if not why_not(person, card)]
-
-
 def for_me(user: Actor) -> QuerySet[Approval]:
     """Pending cards that this person may decide and has not, and the questions of their own tasks."""
     involved = Q(Exists(Task.objects.filter(pk=OuterRef("task"), launched_by=user.pk)))
