@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from agents import jsontext
 from agents.errors import Invalid
-from approvals.conditions import STRING
 from approvals.rules.catalog import Kind, kind_of
 
 COMPARISONS = {
@@ -30,13 +29,21 @@ FOR_KIND: dict[Kind, Sequence[str]] = {
     "other": (),
 }
 
+_STRING = r"""(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')"""
+_NOT_CODE = re.compile(
+    rf"""//[^\n]*                                                       # A comment.
+      | \b[bB]?[rR](?P<raw>"{{3}}|'{{3}}|["']).*?(?P=raw)               # A raw string, which has no escapes.
+      | (?P<triple>"{{3}}|'{{3}})(?:[^\\]|\\.)*?(?P=triple)
+      | {_STRING}""",
+    re.VERBOSE | re.DOTALL,
+)
 _FIELD = r"(?:(?:args|facts)(?:\.[A-Za-z_]\w*)+|launcher|agent|tool)"
 _NUMBER = r"-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]{1,18})?"
-_VALUE = rf"(?:{STRING}|{_NUMBER}|true|false)"
+_VALUE = rf"(?:{_STRING}|{_NUMBER}|true|false)"
 _CLAUSE = re.compile(
     rf"""\s*(?:
         (?P<field>{_FIELD})\s*(?P<comparison>[=!<>]=|<|>)\s*(?P<value>{_VALUE})
-      | (?P<text>{_FIELD})\.(?P<method>startsWith|endsWith|contains)\((?P<part>{STRING})\)
+      | (?P<text>{_FIELD})\.(?P<method>startsWith|endsWith|contains)\((?P<part>{_STRING})\)
       | (?P<member>{_FIELD})\s+in\s+\[\s*(?P<values>{_VALUE}(?:\s*,\s*{_VALUE})*)\s*\]
       | (?P<negated>!?)(?P<flag>{_FIELD})
     )\s*(?P<joiner>&&|\|\||\Z)""",
@@ -48,9 +55,12 @@ class Clause(NamedTuple):
     field: str
     comparison: str
     value: Any
+    bare: bool = False  # `x` or `!x`. On a null these cannot be evaluated, where `x == true` is simply false.
 
     @property
     def cel(self) -> str:
+        if self.bare:
+            return self.field if self.value else f"!{self.field}"
         value = _literal(self.value)
         if self.comparison in ("startsWith", "endsWith", "contains"):
             return f"{self.field}.{self.comparison}({value})"
@@ -68,6 +78,11 @@ class Clause(NamedTuple):
     def typed(self) -> str:
         """The value as a person would type it."""
         return ", ".join(("yes" if each else "no") if isinstance(each, bool) else _bare(each) for each in self.values)
+
+
+def code_of(expression: str) -> str:
+    """The expression without its strings and comments, for looking at its names and operators."""
+    return _NOT_CODE.sub(" ", expression)
 
 
 def written(clauses: Sequence[Clause], joiner: str) -> str:
@@ -123,7 +138,7 @@ def _clause(found: re.Match[str]) -> Clause:
         return Clause(found["text"], found["method"], _value(found["part"]))
     if found["member"]:
         return Clause(found["member"], "in", [_value(each) for each in re.findall(_VALUE, found["values"])])
-    return Clause(found["flag"], "==", not found["negated"])
+    return Clause(found["flag"], "==", not found["negated"], bare=True)
 
 
 def _value(literal: str) -> Any:

@@ -92,6 +92,9 @@ class RuleForm(forms.Form):
         self.fields[f"value{number}"] = yes_or_no if kind == "boolean" else _text("Value")
 
     def clean(self) -> None:
+        if self.cleaned_data.get("action") != "ask":  # The page hides these, so nobody could correct them.
+            for name in ("expires", "expires_unit"):
+                self.errors.pop(name, None)
         when = self._when()
         if self.errors:
             return
@@ -117,7 +120,14 @@ class RuleForm(forms.Form):
                     self.add_error(f"value{number}", str(error))
         simple = clauses.written(built, "||" if typed.get("joiner") == "||" else "&&")
         advanced = typed.get("when", "").replace("\r\n", "\n")
-        return f"({simple}) && ({advanced})" if simple and advanced else simple or advanced
+        if not (simple and advanced):
+            return simple or advanced
+        try:
+            schemas.check_expression(advanced)  # On its own: `a) || (b` would parse inside the brackets.
+        except Invalid as error:
+            self.add_error("when", str(error))
+        end_of_comment = "\n" if "//" in advanced else ""
+        return f"({simple}) && ({advanced}{end_of_comment})"
 
     def _stated(self) -> Json:
         typed: Json = {name: None if value == "" else value for name, value in self.cleaned_data.items()}

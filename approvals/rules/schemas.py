@@ -5,12 +5,22 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 from agents.errors import Invalid
 from approvals import caps, conditions
 from approvals.models import Rule
+from approvals.rules import clauses
 
 EXPRESSION_CHARACTERS = 10_000
 EXPRESSION_OPERATORS = 500  # The parser recurses on each, and a native stack that overflows ends the process.
@@ -24,7 +34,7 @@ def _fault(words: str) -> PydanticCustomError:
 
 
 def _parses(expression: str) -> str:
-    if len(re.findall(r"[-+*/%.?!<>(\[{]|==|&&|\|\||\bin\b", conditions.code_of(expression))) > EXPRESSION_OPERATORS:
+    if len(re.findall(r"[-+*/%.?!<>(\[{]|==|&&|\|\||\bin\b", clauses.code_of(expression))) > EXPRESSION_OPERATORS:
         raise _fault(f"This has more than {EXPRESSION_OPERATORS} operators. Use a list with `in`, or several rules.")
     try:
         if expression:
@@ -93,6 +103,14 @@ class RuleIn(Stated):
         for name, value in self.model_dump().items():
             setattr(rule, name, value)
         return rule
+
+
+def check_expression(text: str) -> None:
+    """Raises Invalid."""
+    try:
+        TypeAdapter(Expression).validate_python(text)
+    except ValidationError as error:
+        raise Invalid(error.errors()[0]["msg"]) from None
 
 
 def checked(given: Any) -> RuleIn:

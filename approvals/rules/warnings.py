@@ -63,7 +63,7 @@ class Reviewer:
                 yield f"There is no function {name}(), so the rule cannot be evaluated where it is used."
 
     def _fields(self, rule: Terms, tools: list[Tool]) -> Iterator[str]:
-        code = " ".join(map(conditions.code_of, _expressions(rule)))
+        code = " ".join(map(clauses.code_of, _expressions(rule)))
         used = re.findall(r"\b(?:args|facts)(?:\.[A-Za-z_]\w*\b(?!\())+", code)
         used += [f"{root}.{key}" for root, key in re.findall(r"""\b(args|facts)\[["'](\w+)["']\]""", rule.when)]
         for field in dict.fromkeys(used):

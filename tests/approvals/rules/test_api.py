@@ -8,6 +8,7 @@ from approvals.models import Rule
 RULES = "/api/v1/rules"
 SMALL = {"name": "Small", "tool": "pay", "action": "allow", "when": "args.amount < 100"}
 CAP = {"amount": "args.amount", "limit": 300.5, "hours": 24}
+LONG_SUM = "0 < 1" + "+1" * 600
 
 
 def test_a_rule_is_made_changed_and_deleted_and_each_takes_effect_at_once(api, admin, pay, heard):
@@ -53,6 +54,9 @@ def test_a_hidden_agents_rules_are_hidden(api, rule, viewer):
         ({"when": "args.amount <"}, "not valid CEL at line 1"),
         ({"when": "(" * 300 + "1" + ")" * 300}, "not valid CEL"),
         ({"when": "1" + "+1" * 4000}, "operators"),
+        ({"when": f"// it's long\n{LONG_SUM} // isn't it"}, "operators"),
+        ({"when": f'r"\\" == "" || {LONG_SUM} || "" == ""'}, "operators"),
+        ({"when": f'''"""a"b""" == "" || {LONG_SUM} || "" == ""'''}, "operators"),
         ({"wehn": "true"}, "wehn"),
         ({"name": " "}, "name"),
         ({"action": "permit"}, "action"),
@@ -98,6 +102,8 @@ def test_a_doubtful_rule_is_saved_with_a_warning(api, admin, doubt, words):
     "sound",
     [
         {"when": "args.ref.startsWith('args.nope') && ['a'].exists(x, x == args.note) && size(args.ref) > 1"},
+        {"when": "args.amount < 5 // Not args.total, which is gone."},
+        {"when": f"args.note in {['a.b@example.com'] * 300}"},
         {"tool": "*", "when": "has(args.amount) && args.amount < 5"},
     ],
 )

@@ -1,6 +1,8 @@
 import pytest
 
+from approvals import conditions
 from approvals.models import Rule
+from approvals.rules.catalog import Catalog
 
 NEW = {"name": "Small", "tool": "pay", "action": "allow", "field0": "args.amount", "comparison0": "<", "value0": "100"}
 
@@ -22,10 +24,14 @@ def test_the_builder_writes_the_cel_and_keeps_only_what_fits_the_action(browse, 
         {"action": "deny", "when": 'args.note in ["a, b"]'},
         {"action": "deny", "when": 'args.note == " a"'},
         {"action": "deny", "when": "args.ref == 5 && facts.gone"},
+        {"action": "deny", "when": "!facts.eligible"},
+        {"action": "deny", "when": "facts.eligible && args.amount > 5"},
+        {"action": "deny", "when": "facts.eligible == false"},
         {"action": "allow", "cap": {"amount": "1", "limit": 5, "hours": 0.5, "per": "args.ref"}},
     ],
 )
-def test_opening_a_rule_and_saving_it_changes_nothing(browse, admin, rule, stated):
+def test_opening_a_rule_and_saving_it_changes_nothing(browse, admin, rule, stated, monkeypatch):
+    monkeypatch.setattr(Catalog, "facts_of", lambda catalog, tool: {"facts.eligible": "boolean"})
     saved, client = rule(**stated), browse(admin)
     form = client.get(f"/rules/{saved.pk}/").context["form"]
     assert client.post(f"/rules/{saved.pk}/", {field.name: field.value() or "" for field in form}).status_code == 302
@@ -40,6 +46,7 @@ def test_opening_a_rule_and_saving_it_changes_nothing(browse, admin, rule, state
         ({"value0": "\x00"}, "value0"),
         ({"name": ""}, "name"),
         ({"when": "1 +"}, "when"),
+        ({"when": "true) || (true"}, "when"),
         ({"cap_limit": "5", "cap_hours": "1"}, "cap_amount"),
         ({"action": "ask", "expires": "-1e308"}, "expires"),
     ],
@@ -48,6 +55,16 @@ def test_a_mistake_is_shown_beside_its_field_and_nothing_typed_is_lost(browse, a
     page = browse(admin).post("/rules/new/", NEW | {"agent": "ban*"} | fault)
     assert (page.status_code, list(page.context["form"].errors)) == (422, [field])
     assert 'value="ban*"' in page.text and not Rule.objects.exists()
+
+
+def test_advanced_cel_may_end_in_a_comment(browse, admin):
+    assert browse(admin).post("/rules/new/", NEW | {"when": "agent == 'bank' // not payroll"}).status_code == 302
+    cases = ({"args": {"amount": 5}, "agent": agent} for agent in ("bank", "payroll"))
+    assert [conditions.holds(Rule.objects.get().when, case) for case in cases] == [True, False]
+
+
+def test_a_mistake_in_a_field_of_another_action_stops_no_save(browse, admin):
+    assert browse(admin).post("/rules/new/", NEW | {"expires": "soon"}).status_code == 302
 
 
 def test_trying_needs_no_name_and_saves_nothing(browse, admin, pay):
