@@ -63,17 +63,17 @@ def load(wanted: Sequence[RuleIn], prune: bool, dry_run: bool) -> list[tuple[str
     present = defaultdict(list)
     for rule in Rule.objects.select_for_update().order_by("pk"):
         present[rule.name].append(rule)
+    matched = [(given, present[given.name].pop(0) if present[given.name] else None) for given in wanted]
+    others = [rule for rules in present.values() for rule in rules]
+    for rule in others if prune else []:  # First, so that they make room.
+        _delete(None, rule)
     done = []
-    for given in wanted:
-        if present[given.name]:
-            rule = present[given.name].pop(0)
-            done.append(("changed" if _change(None, rule, given) else "unchanged", rule))
+    for given, saved in matched:
+        if saved:
+            done.append(("changed" if _change(None, saved, given) else "unchanged", saved))
         else:
             done.append(("added", _create(None, given)))
-    for rule in (rule for rules in present.values() for rule in rules):
-        if prune:
-            _delete(None, rule)
-        done.append(("deleted" if prune else "kept", rule))
+    done += [("deleted" if prune else "kept", rule) for rule in others]
     transaction.set_rollback(dry_run)
     return done
 

@@ -5,6 +5,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from approvals.models import Rule
+from approvals.rules import actions
 
 LARGE = {"name": "大额退款", "tool": "pay", "when": "args.amount > 1000", "action": "ask", "approvals": 2}
 SMALL = {
@@ -44,6 +45,13 @@ def test_a_rule_of_the_same_name_is_changed_in_place_and_others_go_only_when_pru
     assert "deleted   Small" in load([LARGE], "--prune", "--dry-run") and Rule.objects.count() == 2
     load([LARGE | {"approvals": 3}], "--prune")
     assert list(Rule.objects.values_list("pk", "approvals")) == [(before, 3)]
+
+
+def test_pruned_rules_make_room_for_the_new_ones(load, monkeypatch):
+    monkeypatch.setattr(actions, "MOST_RULES", 1)
+    load([SMALL])
+    load([LARGE], "--prune")
+    assert Rule.objects.get().name == LARGE["name"]
 
 
 @pytest.mark.parametrize(
