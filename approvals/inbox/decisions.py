@@ -90,11 +90,17 @@ def _review(request: HttpRequest, refusals: dict[int, str], status: int = 200) -
         "cards": cards,
         "open": [card for card, _ in cards if card.approval.pending and not card.why_not],
         "warned": sum(bool(card.duplicates or card.approval.reason) for card, _ in cards if card.approval.pending),
+        "ticked": [card for card, refusal in cards if not refusal and _is_ticked(request, card.approval)],
         "comment": forms.text(request, "comment"),
         "refused": status == 409,
         "rejecting": "reject" in request.GET,
     }
     return render(request, "approvals/several.html", context, status=status)
+
+
+def _is_ticked(request: HttpRequest, approval: Approval) -> bool:
+    """All are at first. A form that comes back keeps its ticks, but not on a card that has changed since."""
+    return request.method != "POST" or f"{approval.pk}:{approval.revision}" in request.POST.getlist("shown")
 
 
 def _done(request: HttpRequest, approval: Approval) -> HttpResponse:

@@ -1,6 +1,9 @@
+import re
+
 import pytest
 from django.contrib.auth.models import Group
 
+from agents import limits
 from agents.models import AgentGroup
 from agents.testing import call, work
 from approvals import actions
@@ -105,3 +108,16 @@ def test_several_are_each_bound_to_their_revision(waiting, browse, approver, adm
     assert "Month end." in response.text and f'value="{second.pk}:2">' in response.text
     assert client.post(url, {"verb": "reject"}).status_code == 422
     assert client.post(url, {"shown": f"{second.pk}:2", "verb": "reject"}).url == "/approvals/"
+
+
+def test_a_refused_form_of_several_keeps_its_ticks(waiting, browse, approver, admin):
+    Rule.objects.create(name="Two", tool="pay", action="ask", approvals=2)
+    ticked, unticked, changed = cards = [waiting() for _ in range(3)]
+    actions.approve(admin, changed.pk, 1, arguments={"ref": "A-1", "amount": 900})
+    url = "/approvals/several/?" + "&".join(f"card={card.pk}" for card in cards)
+    comment = "x" * (limits.COMMENT_CHARACTERS + 1)
+    sent = {"shown": [f"{ticked.pk}:1", f"{changed.pk}:1"], "verb": "approve", "comment": comment}
+    response = browse(approver).post(url, sent)
+    assert response.status_code == 422
+    boxes = re.findall(r'name="shown" value="(.*?)"( checked)?', response.text)
+    assert boxes == [(f"{ticked.pk}:1", " checked"), (f"{unticked.pk}:1", ""), (f"{changed.pk}:2", "")]
