@@ -29,8 +29,10 @@ class Row(NamedTuple):
 
     @property
     def needed(self) -> int:
-        several = self.approval.kind == Kind.APPROVAL and self.approval.pending
-        return max((each.approvals for each in self.approval.requirements), default=1) if several else 1
+        """At least. A card that still waits needs one more, whether for a second rule or for a vote that lapsed."""
+        if self.approval.kind != Kind.APPROVAL:
+            return 1
+        return max([self.votes + 1, *(each.approvals for each in self.approval.requirements)])
 
     @property
     def summary(self) -> str:

@@ -50,6 +50,15 @@ def test_for_me_leaves_out_what_i_have_approved(launch, browse, approver):
     assert (listed(browse(approver), "mine"), listed(browse(approver), "pending")) == ([], [trial.waiting[0].card])
 
 
+def test_a_waiting_row_never_reads_as_fully_approved(launch, browse, person, admin):
+    Rule.objects.create(name="Two", tool="pay", action="ask", approvals=2)
+    Rule.objects.create(name="Legal", tool="pay", action="ask", group="legal")
+    trial = launch(call("pay", ref="A-1", amount=25))
+    for name, progress in (("ann", "1 of 2"), ("bob", "2 of 3")):
+        trial.approve(by=person(name, "approver"))
+        assert progress in browse(admin).get("/approvals/list/?tab=pending").text
+
+
 def test_a_hidden_agents_cards_are_nowhere(many, browse, approver):
     AgentGroup.objects.create(agent="bank", group=Group.objects.create(name="HR"))
     [card], client = many(1), browse(approver)
