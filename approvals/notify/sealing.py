@@ -5,6 +5,8 @@ import base64
 from cryptography.fernet import Fernet
 from django.utils.crypto import salted_hmac
 
+SALT = "approvals.notify.sealing"  # Part of the key: under another, nothing that is stored can be read.
+
 
 def seal(text: str) -> str:
     return _cipher().encrypt(text.encode()).decode()
@@ -15,4 +17,4 @@ def unseal(sealed: str) -> str:
 
 
 def _cipher() -> Fernet:
-    return Fernet(base64.urlsafe_b64encode(salted_hmac(__name__, "key", algorithm="sha256").digest()))
+    return Fernet(base64.urlsafe_b64encode(salted_hmac(SALT, "key", algorithm="sha256").digest()))
