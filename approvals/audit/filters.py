@@ -1,6 +1,5 @@
 """Finding entries, for the page, the API and the exports alike."""
 
-from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Annotated, Any, Self
 
@@ -8,7 +7,7 @@ from django.db.models import QuerySet
 from ninja import Schema
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
-from agents import jsontext, paging, sql
+from agents import jsontext, sql
 from agents.errors import Invalid, require
 from agents.jsontext import Json
 from agents.permissions import ADMINISTER, Actor
@@ -16,7 +15,6 @@ from approvals.audit.models import Entry
 
 # Ids follow time only roughly: clocks differ between machines. This much difference loses no entry from a date filter.
 DISORDER = timedelta(hours=1)
-ROWS_AT_ONCE = 500
 
 Name = Annotated[str, Field(max_length=200), AfterValidator(jsontext.clean), AfterValidator(str.strip)]
 Day = Annotated[date, Field(ge=date(1970, 1, 1), le=date(9000, 1, 1))]
@@ -60,15 +58,6 @@ class EntryFilter(Schema):
             beyond = ids.filter(at__gt=end + DISORDER).order_by("at").first()
             found = found.filter(at__lt=end, **({"pk__lt": beyond} if beyond else {}))
         return found
-
-
-def oldest_first(entries: QuerySet[Entry]) -> Iterator[Entry]:
-    """A page at a time, so that a slow download holds no cursor open."""
-    rows, cursor = paging.page(entries, None, oldest_first=True, size=ROWS_AT_ONCE)
-    yield from rows
-    while cursor:
-        rows, cursor = paging.page(entries, cursor, oldest_first=True, size=ROWS_AT_ONCE)
-        yield from rows
 
 
 def distinct(column: str) -> list[str]:

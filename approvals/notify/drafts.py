@@ -7,6 +7,7 @@ from pydantic import Field, StringConstraints
 from agents.schemas import Body
 from approvals.notify.models import Event, Preference
 
+HOST = r"^[\w.:-]+$"
 URL_CHARACTERS = 4000
 LONGEST_MINUTES = 30 * 24 * 60
 USUAL_EVENTS = [Event.Type.WAITING, Event.Type.REMINDER, Event.Type.ESCALATED, Event.Type.FAILED]
@@ -28,7 +29,7 @@ class ChannelIn(Body):
 
 
 class MailServerIn(Body):
-    host: Line = Field(pattern=r"^[\w.:-]+$")
+    host: Line = Field(pattern=HOST)
     port: int = Field(587, ge=1, le=65535)
     security: Literal["starttls", "tls", "none"] = "starttls"
     username: Line = ""

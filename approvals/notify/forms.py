@@ -7,7 +7,7 @@ from django.contrib.auth.models import Group
 
 from agents.declare import registry
 from agents.errors import Conflict, Invalid
-from approvals.notify.drafts import LONGEST_MINUTES, USUAL_EVENTS, ChannelIn, MailServerIn, TimerIn
+from approvals.notify.drafts import HOST, LONGEST_MINUTES, USUAL_EVENTS, ChannelIn, MailServerIn, TimerIn
 from approvals.notify.models import Channel, Event, Preference
 
 Result = TypeVar("Result")
@@ -78,7 +78,7 @@ class MailServerForm(DraftForm):
     draft = MailServerIn
 
     host = forms.RegexField(
-        r"^[\w.:-]+$",
+        HOST,
         strip=True,
         label="SMTP server",
         error_messages={"invalid": "Enter only the host's name, such as smtp.example.com."},

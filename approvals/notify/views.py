@@ -4,11 +4,12 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from agents.errors import Invalid, require
+from agents.jsontext import Json
 from agents.paging import page
 from agents.permissions import ADMINISTER, ANSWER, DECIDE, OPERATE, VIEW
 from approvals.notify import actions, audience, browser, warnings
 from approvals.notify.drafts import Choices
-from approvals.notify.forms import ChannelForm, ChoicesForm, MailServerForm, TimerForm
+from approvals.notify.forms import ChannelForm, ChoicesForm, DraftForm, MailServerForm, TimerForm
 from approvals.notify.models import Channel, Delivery, Event, Preference
 
 Topic = Preference.Topic
@@ -33,9 +34,8 @@ def index(request: HttpRequest) -> HttpResponse:
         "channels": [(each, [label for kind, label in Event.Type.choices if kind in each.events]) for each in channels],
         "mail": mail,
         "timers": [(timer, 60 * timer.minutes, warnings.of_timer(timer, ways)) for timer in timers],
-        "form": form,
     }
-    return render(request, "notify/index.html", context, status=422 if form.errors else 200)
+    return _with_form(request, "notify/index.html", form, context)
 
 
 @form_page
@@ -45,7 +45,7 @@ def new_channel(request: HttpRequest, kind: str) -> HttpResponse:
     if added := form.submit(lambda draft: actions.add_channel(request.user, draft, origin(request))):
         saved, secret = added
         return _show_secret(request, saved, secret) if secret else _saved(request, saved)
-    return render(request, "notify/channel.html", {"channel": blank, "form": form}, status=422 if form.errors else 200)
+    return _with_form(request, "notify/channel.html", form, {"channel": blank})
 
 
 @form_page
@@ -54,8 +54,7 @@ def channel(request: HttpRequest, channel_id: int) -> HttpResponse:
     form = ChannelForm(request.POST or None, found)
     if form.submit(lambda draft: actions.edit_channel(request.user, channel_id, draft, origin(request))):
         return _saved(request, found)
-    context = {"channel": found, "form": form, "warnings": warnings.of_channel(found)}
-    return render(request, "notify/channel.html", context, status=422 if form.errors else 200)
+    return _with_form(request, "notify/channel.html", form, {"channel": found, "warnings": warnings.of_channel(found)})
 
 
 @form_page
@@ -64,7 +63,7 @@ def mail_server(request: HttpRequest) -> HttpResponse:
     form = MailServerForm(request.POST or None, initial=vars(found) | found.server if found else None)
     if saved := form.submit(lambda draft: actions.set_mail_server(request.user, draft, origin(request))):
         return _saved(request, saved)
-    return render(request, "notify/mail.html", {"channel": found, "form": form}, status=422 if form.errors else 200)
+    return _with_form(request, "notify/mail.html", form, {"channel": found})
 
 
 @require_POST
@@ -139,6 +138,10 @@ def _find(request: HttpRequest, channel_id: int | None) -> Channel:
     if channel_id is None:
         return actions.find_mail_server(request.user)
     return actions.find_channel(request.user, channel_id)
+
+
+def _with_form(request: HttpRequest, template: str, form: DraftForm, context: Json) -> HttpResponse:
+    return render(request, template, context | {"form": form}, status=422 if form.errors else 200)
 
 
 def _saved(request: HttpRequest, saved: Channel) -> HttpResponse:

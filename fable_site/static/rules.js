@@ -27,7 +27,3 @@ form.addEventListener("input", ({ target }) => {
   clearTimeout(typing);
   typing = setTimeout(readBack, target.matches("select, [type=radio], [type=checkbox]") ? 0 : TYPING_MS);
 });
-
-// A second click on Save would make a second rule.
-form.addEventListener("submit", () => setTimeout(() => (form.ariaBusy = "true")));
-addEventListener("pageshow", () => (form.ariaBusy = null));

@@ -9,7 +9,7 @@ import time_machine
 from agents.models import Task
 from agents.signals import announce
 from agents.testing import call
-from approvals.audit import filters
+from approvals.audit import exports, filters
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def test_only_admins_read_the_log(api, approver, path):
 
 
 def test_exports_hold_every_match_and_no_formula(entries, api, admin, monkeypatch):
-    monkeypatch.setattr(filters, "ROWS_AT_ONCE", 2)
+    monkeypatch.setattr(exports, "ROWS_AT_ONCE", 2)
     lines = api(admin).get("/api/v1/audit/export?until=2026-03-03").getvalue().splitlines()
     assert [json.loads(line)["task"] for line in lines] == [1, 2, 3]
     text = api(admin).get("/api/v1/audit/export?format=csv&task=2").getvalue().decode("utf-8-sig")
