@@ -12,6 +12,7 @@ from agents.engine.transcript import Call
 from agents.models import Pause, Task, Worker
 from agents.schedules.models import Schedule
 from agents.signals import announce
+from approvals import repeats
 from approvals.notify.retention import drop_unsent
 from fable_site.operations.models import Snapshot
 
@@ -39,7 +40,7 @@ def make_safe() -> str | None:
         unfinished = Task.objects.filter(status__in=Task.ACTIVE) | Task.objects.filter(due_at__isnull=False)
         for task_id in (ids := list(unfinished.order_by("pk").values_list("pk", flat=True))):
             _hold_task(task_id, restored)
-        announce("site.restored", taken_at=snapshot.taken_at.isoformat(), unfinished_tasks=len(ids))
+        announce(repeats.RESTORED, taken_at=snapshot.taken_at.isoformat(), unfinished_tasks=len(ids))
         Snapshot.objects.all().delete()
     return (
         f"{restored} Writes are paused. Tasks that were unfinished ({len(ids)}) wait on outcome cards or were "

@@ -1,20 +1,26 @@
 """What a restored copy does with each kind of unfinished work."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 from django.core.management import call_command
+from django.db import transaction
 from django.utils import timezone
 
 from agents import actions, switches
+from agents.batches import actions as batches
+from agents.batches import waves
 from agents.batches.models import Batch, Row
 from agents.errors import Conflict
 from agents.models import Pause
 from agents.schedules.models import Schedule
 from agents.testing import call, together, work
 from approvals import actions as cards
+from approvals import repeats
 from approvals.models import Approval, Rule
 from fable_site.operations import restored
+from tests import bank
 
 
 def restore(admin):
@@ -85,3 +91,66 @@ def test_schedules_and_batches_do_not_launch_what_the_original_may_have(admin):
     restore(admin)
     assert Schedule.objects.get().due_at > timezone.now()
     assert (Row.objects.get().state, Batch.objects.get().due_at) == ("failed", None)
+
+
+@pytest.fixture
+def allow_all(db):
+    Rule.objects.create(name="all", tool="*", action="allow")
+
+
+def reasons():
+    return list(Approval.objects.filter(status="pending", kind="approval").values_list("reason", flat=True))
+
+
+def test_no_rule_allows_the_later_writes_that_the_original_may_have_made(launch, admin, ledger, browse):
+    trial = launch(*(call("pay", ref=ref, amount=5) for ref in "ABC"), "Done.")
+    restore(admin)
+    Rule.objects.create(name="all", tool="*", action="allow")
+    trial.resolve(True)
+    assert ledger() == [] and reasons() == [repeats.FROM_BACKUP]
+    assert repeats.FROM_BACKUP in browse(admin).get(Approval.objects.get(status="pending").get_absolute_url()).text
+    trial.approve()
+    assert [entry["ref"] for entry in ledger()] == ["B"] and reasons() == [repeats.FROM_BACKUP]
+
+
+@pytest.mark.parametrize("state", ["unfinished", "failed"])
+def test_nor_those_of_a_task_that_is_resumed(launch, admin, ledger, allow_all, state):
+    first = call("ask_user", question="Which?") if state == "unfinished" else call("echo", text="")
+    agent = bank.bank if state == "unfinished" else replace(bank.bank, max_turns=1)
+    trial = launch(first, call("pay", ref="A", amount=5), "Done.", agent=agent)
+    assert (trial.task.status == "failed") == (state == "failed")
+    restore(admin)
+    actions.resume(admin, trial.task_id)
+    work()
+    assert ledger() == [] and reasons() == [repeats.FROM_BACKUP]
+
+
+def test_nor_those_of_its_forks_however_far_removed(launch, admin, ledger, allow_all):
+    trial = launch(call("ask_user", question="Which?"), call("pay", ref="A", amount=5), "Done.")
+    restore(admin)
+    fork = actions.fork(admin, trial.task_id, trial.task.last_seq, "Go on.")
+    actions.fork(admin, fork.pk, trial.task.last_seq, "Go on.")
+    work()
+    assert ledger() == [] and reasons() == [repeats.FROM_BACKUP] * 2
+
+
+def test_nor_those_of_a_batchs_rows_that_start_afterwards(launch, admin, ledger, allow_all):
+    script = launch(call("pay", ref="A", amount=5), "Done.", rehearsal=True).script
+    common = {"agent": "bank", "prompt": f"Pay. {script.tag}", "owner": admin}
+    batch = Batch.objects.create(columns=["a"], concurrency=1, due_at=timezone.now(), **common)
+    Row.objects.create(batch=batch, number=1, cells=["x"])
+    restore(admin)
+    batches.resume(admin, batch.pk)
+    with transaction.atomic():
+        waves.start(batch.pk, 1)
+    work()
+    assert ledger() == [] and reasons() == [repeats.FROM_BACKUP]
+
+
+def test_rules_allow_a_task_launched_since_until_the_next_restore(launch, admin, ledger, allow_all):
+    restore(admin)
+    trial = launch(call("pay", ref="A", amount=5), "Done.", call("pay", ref="B", amount=5), "Done.")
+    assert trial.changes == [("pay", "ok")]
+    restore(admin)
+    trial.follow_up("And B.")
+    assert len(ledger()) == 1 and reasons() == [repeats.FROM_BACKUP]
