@@ -61,3 +61,9 @@ def test_what_kills_a_link(admin, approver, person, link, client, change):
 def test_it_uses_the_public_address(approver, link, settings):
     settings.FABLE_URL = "https://fable.example"
     assert link(approver).startswith("https://fable.example/welcome/")
+
+
+def test_its_page_keeps_the_secret_out_of_the_referer_that_a_proxy_logs(approver, link, client):
+    url = link(approver)
+    for response in (client.get(url), client.post(url, {"password": "brief"}), client.post(url, CHOSEN)):
+        assert response["Referrer-Policy"] == "strict-origin"

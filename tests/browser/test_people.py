@@ -29,12 +29,15 @@ def test_an_admin_invites_someone_who_joins_and_is_later_deactivated(visit, insp
     expect(page.get_by_role("row", name="priya")).to_contain_text("Invited")
     inspect(page, "people")
 
-    guest = visit(link, None)
+    guest, referers = visit("/login/", None), []
+    guest.on("request", lambda request: referers.append(request.headers.get("referer", "")))
+    guest.goto(link)
     inspect(guest, "welcome")
     guest.get_by_label("New password").fill(CHOSEN)
     guest.get_by_label("Type it again").fill(CHOSEN)
     guest.get_by_role("button", name="Save and sign in").click()
     guest.wait_for_url(lambda url: "/welcome/" not in url)
+    assert any(referers) and not any("/welcome/" in referer for referer in referers)
     guest.goto("/account/")
     expect(guest.locator("dd")).to_have_text(["Viewer, approver", "finance"])
 
@@ -95,6 +98,9 @@ def test_the_api_reference_works_with_nothing_from_elsewhere(visit, inspect, sit
     page.goto("/api/v1/docs")
     expect(page.get_by_role("heading", name="Fable Console API")).to_be_visible()
     inspect(page, "api")
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(16, 17, 20)")
+    expect(page.locator("html")).to_have_class("dark-mode")
     page.get_by_role("button", name="Authorize", exact=True).click()
     page.locator(".modal-ux input").fill(site.tokens["vera"])
     page.get_by_role("button", name="Apply credentials").click()

@@ -48,6 +48,13 @@ def sign_out(request: HttpRequest) -> HttpResponse:
 @login_not_required
 @form_page
 def welcome(request: HttpRequest, secret: str) -> HttpResponse:
+    response = _choose_password(request, secret)
+    # Or the secret would be the Referer of each style sheet, in a proxy's log. With no-referrer the CSRF check fails.
+    response["Referrer-Policy"] = "strict-origin"
+    return response
+
+
+def _choose_password(request: HttpRequest, secret: str) -> HttpResponse:
     form = NewPasswordForm(request.POST or None)
     try:
         invited = actions.open_link(secret)
