@@ -13,10 +13,30 @@ INHERITED = dict(os.environ)
 def main() -> None:
     # The user's settings module and agent modules live in the folder that they start from.
     sys.path.append(os.getcwd())
-    dotenv.load_dotenv(".env", interpolate=False, encoding="utf-8-sig")
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "fable_site.settings")
     try:
-        __import__(os.environ["DJANGO_SETTINGS_MODULE"])
+        _read_env_file()
+        _import_settings()
         execute_from_command_line(sys.argv)
     except ImproperlyConfigured as error:
         sys.exit(str(error))
+
+
+def _read_env_file() -> None:
+    try:
+        dotenv.load_dotenv(".env", interpolate=False, encoding="utf-8-sig")
+    except (OSError, ValueError) as error:
+        raise ImproperlyConfigured(f".env cannot be read ({error}). It must be UTF-8, and readable by you.") from None
+
+
+def _import_settings() -> None:
+    """Django would hide a mistake in them behind "Unknown command"."""
+    name = os.environ["DJANGO_SETTINGS_MODULE"] = os.environ.get("DJANGO_SETTINGS_MODULE") or "fable_site.settings"
+    try:
+        __import__(name)
+    except ModuleNotFoundError as error:
+        if not f"{name}.".startswith(f"{error.name}."):  # The module is there, and one of its own imports failed.
+            raise
+        raise ImproperlyConfigured(
+            f"DJANGO_SETTINGS_MODULE names {name}, which is not a module in {os.getcwd()} or an installed one. "
+            "For the file my_settings.py, write my_settings."
+        ) from None

@@ -8,6 +8,7 @@ from typing import TypeVar
 from django.core.exceptions import ImproperlyConfigured
 
 Number = TypeVar("Number", int, float, Decimal)
+ON, OFF = ("on", "true", "yes", "1"), ("off", "false", "no", "0")
 
 
 def number(name: str, kind: type[Number], least: float, most: int) -> Number | None:
@@ -24,3 +25,11 @@ def choice(name: str, default: str, *others: str) -> str:
     if (value := os.environ.get(name, "").strip().lower() or default) not in (default, *others):
         raise ImproperlyConfigured(f"{name} must be one of {', '.join([default, *others])}. It is {value!r}.")
     return value
+
+
+def switch(name: str, default: bool) -> bool:
+    if not (value := os.environ.get(name, "").strip().lower()):
+        return default
+    if value not in ON + OFF:
+        raise ImproperlyConfigured(f"{name} must be on or off. It is {value!r}.")
+    return value in ON

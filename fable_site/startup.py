@@ -2,7 +2,7 @@
 
 from django.conf import settings
 from django.core.management import CommandError, call_command
-from django.db import OperationalError, connection
+from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.utils.crypto import salted_hmac
 from filelock import FileLock, Timeout
@@ -24,8 +24,11 @@ def prepare(migrate: bool) -> None:
         check_secret_key()
         if notice := restored.make_safe():
             print(notice, flush=True)
-    except OperationalError as error:
-        raise CommandError(redact(f"The database cannot be reached. Check FABLE_DATABASE_URL. {error}")) from error
+    except DatabaseError as error:
+        where = (
+            "The database at FABLE_DATABASE_URL" if settings.FABLE_DATABASE_URL else connection.settings_dict["NAME"]
+        )
+        raise CommandError(redact(f"{where} cannot be used. `fable doctor` may say why. {error}")) from error
     connection.close()
 
 

@@ -2,9 +2,9 @@
 
 import os
 
-import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from fable_site import environment
 from fable_site.accounts.sso import configuration
 
 ACCOUNT_APPS = ["fable_site.accounts"]
@@ -21,7 +21,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 
 FABLE_OIDC = configuration.read(os.environ)
-FABLE_PASSWORDS = environ.Env.parse_value(os.environ.get("FABLE_PASSWORDS") or "on", bool)
+FABLE_PASSWORDS = environment.switch("FABLE_PASSWORDS", default=True)
 
 if FABLE_OIDC:  # Nobody else pays for loading allauth.
     ACCOUNT_APPS += ["allauth.account", "allauth.socialaccount", "allauth.socialaccount.providers.openid_connect"]

@@ -18,6 +18,8 @@ from agents.errors import Conflict, Invalid
 
 DATABASE, KEY, FILES = "fable.sqlite3", "secret_key", "files"
 DATABASE_FILES = (DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm")
+# zipfile raises RuntimeError for a password, and for a compression that it does not know.
+UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, KeyError, sqlite3.DatabaseError)
 
 
 class Contents(NamedTuple):
@@ -100,7 +102,7 @@ def _unpack(path: Path, folder: Path) -> None:
             archive.extractall(folder)
         with closing(sqlite3.connect(folder / DATABASE)) as database:
             marked = database.execute("SELECT 1 FROM operations_snapshot").fetchone()
-    except (zipfile.BadZipFile, zlib.error, KeyError, sqlite3.DatabaseError) as error:
+    except UNREADABLE as error:
         raise Invalid(f"{path} is damaged, or `fable backup` did not make it ({error}). Nothing was changed.") from None
     if not marked:
         raise Invalid(f"`fable backup` did not make {path}. Nothing was changed.")

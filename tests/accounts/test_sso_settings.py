@@ -34,6 +34,8 @@ def test_mappings(text, pairs):
         ("CLIENT_ID", "", "needs both"),
         ("ISSUER", "http://id.example", "https://"),
         ("ISSUER", "id.example", "https://"),
+        ("ISSUER", "https://[id.example", "https://"),
+        ("ISSUER", "https://", "https://"),
         ("ROLES", "ops=king", "the role king"),
         ("GROUPS", "finance", "must look like"),
     ],
@@ -68,3 +70,8 @@ def test_any_claims_make_a_valid_person(said):
     assert validation.username(profile.username)
     assert validation.email(profile.email) == profile.email
     assert clean(profile.identity) == profile.identity
+
+
+def test_a_mapped_group_is_spelt_as_it_is_stored_so_that_leaving_it_works():
+    [(_, ours)] = configuration.read(LEAST | {"FABLE_OIDC_GROUPS": "pay=Finance  team"}).groups
+    assert ours == validation.label("Finance  team") == "Finance team"

@@ -84,10 +84,11 @@ def test_the_doctor_finds_a_wrong_key_a_refused_model_and_a_dead_server(site):
     assert [line.split()[1] for line in said.splitlines() if line.startswith("FAIL")] == ["Database", "Model", "MCP"]
 
 
-@pytest.mark.parametrize("damage", ["not a zip", "cut short", "another zip"])
+@pytest.mark.parametrize("damage", ["not a zip", "cut short", "another zip", "encrypted"])
 def test_a_bad_backup_changes_nothing(site, tmp_path, damage):
     with zipfile.ZipFile(path := tmp_path / "bad.zip", "w") as archive:
-        archive.writestr("fable.sqlite3" if damage == "cut short" else "notes.txt", "SQLite format 3\0" * 99)
+        archive.writestr("notes.txt" if damage == "another zip" else "fable.sqlite3", "SQLite format 3\0" * 99)
+        archive.filelist[0].flag_bits |= damage == "encrypted"
     if damage == "not a zip":
         path.write_text("Hello.")
     done = site.run("restore", str(path), check=False, FABLE_HOME=str(tmp_path / "home"))

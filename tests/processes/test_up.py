@@ -64,6 +64,30 @@ def test_a_mistake_stops_start_up_without_a_traceback(fable, tmp_path):
     assert done.returncode == 1 and "mine.py, line 2" in done.stderr and "Traceback" not in done.stderr
 
 
+@pytest.mark.parametrize(
+    "file, content, words",
+    [
+        (".env", b"DJANGO_SETTINGS_MODULE=nonesuch.settings", "DJANGO_SETTINGS_MODULE names nonesuch.settings"),
+        (".env", b"DJANGO_SETTINGS_MODULE=my_settings.py", "DJANGO_SETTINGS_MODULE names my_settings.py"),
+        (".env", "FABLE_MODEL=demo".encode("utf-16"), ".env cannot be read"),
+        (".env", b"FABLE_PASSWORDS=enabled", "FABLE_PASSWORDS must be on or off"),
+        ("home/fable.sqlite3", b"Not a database. " * 99, "fable.sqlite3 cannot be used"),
+    ],
+    ids=["no such settings", "settings as a file", "UTF-16", "not a switch", "damaged database"],
+)
+def test_so_does_a_wrong_setting_or_file(fable, tmp_path, file, content, words):
+    (tmp_path / "home").mkdir()
+    (tmp_path / "my_settings.py").write_text("from fable_site.settings import *")
+    (tmp_path / file).write_bytes(content)
+    done = fable("up")
+    assert done.returncode == 1 and words in done.stderr and "Traceback" not in done.stderr
+
+
+def test_an_empty_settings_module_is_the_default(fable, tmp_path):
+    (tmp_path / ".env").write_text("DJANGO_SETTINGS_MODULE=")
+    assert "--role admin" in fable("createsuperuser").stderr
+
+
 def test_the_cluster_commands_say_what_they_need(fable):
     assert "FABLE_DATABASE_URL and FABLE_REDIS_URL" in fable("worker").stderr
 

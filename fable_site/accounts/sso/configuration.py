@@ -45,10 +45,8 @@ def read(environment: Mapping[str, str]) -> Configuration | None:
         return None
     if not (issuer and client_id):
         raise ImproperlyConfigured("Single sign-on needs both FABLE_OIDC_ISSUER and FABLE_OIDC_CLIENT_ID.")
-    address = urlsplit(issuer)
-    # The ID token is trusted because it comes straight from the provider, so that connection must be private.
-    if address.scheme != "https" and not (address.scheme == "http" and address.hostname in ("localhost", "127.0.0.1")):
-        raise ImproperlyConfigured("FABLE_OIDC_ISSUER must start with https://, unless it is on localhost.")
+    if not _is_private(issuer):
+        raise ImproperlyConfigured("FABLE_OIDC_ISSUER must be an https:// address, unless it is on localhost.")
     roles = _pairs("FABLE_OIDC_ROLES", setting("ROLES"))
     if unknown := [role for _, role in roles if role not in ROLES]:
         raise ImproperlyConfigured(f"FABLE_OIDC_ROLES names the role {unknown[0]}. The roles are {', '.join(ROLES)}.")
@@ -64,10 +62,20 @@ def read(environment: Mapping[str, str]) -> Configuration | None:
     )
 
 
+def _is_private(issuer: str) -> bool:
+    """The ID token is trusted because it comes straight from the provider, so that connection must be private."""
+    try:
+        address = urlsplit(issuer)
+    except ValueError:
+        return False
+    schemes = ("https", "http") if address.hostname in ("localhost", "127.0.0.1") else ("https",)
+    return bool(address.hostname) and address.scheme in schemes
+
+
 def _pairs(name: str, text: str) -> Pairs:
     """Split at the last "=". With a ";" anywhere, that separates entries, so that LDAP names can hold commas."""
     entries = [entry.rpartition("=") for entry in text.split(";" if ";" in text else ",") if entry.strip()]
-    pairs = [(theirs.strip(), ours.strip()) for theirs, _, ours in entries]
+    pairs = [(theirs.strip(), " ".join(ours.split())) for theirs, _, ours in entries]
     if not all(theirs and ours for theirs, ours in pairs):
         raise ImproperlyConfigured(f"{name} must look like PROVIDER_GROUP=NAME,PROVIDER_GROUP=NAME.")
     return pairs
