@@ -22,5 +22,6 @@ def stored_secret_key(folder: Path) -> str:
         with tempfile.NamedTemporaryFile("w", dir=folder) as draft, suppress(FileExistsError):
             draft.write(secrets.token_urlsafe(50))
             draft.flush()
+            os.fsync(draft.fileno())  # The database, which remembers the key, must not outlast it in a power cut.
             os.link(draft.name, path)
     return path.read_text().strip()
