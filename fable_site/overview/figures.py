@@ -19,10 +19,6 @@ MOST_DAYS = 366
 OF_TASKS = (Figure.TASKS, Figure.COST, Figure.UNPRICED)
 
 
-def history_url(**filters: object) -> str:
-    return f"/tasks/?{urlencode(filters)}"
-
-
 def _share(part: int, whole: int) -> float | None:
     return part / whole if whole else None
 
@@ -131,4 +127,4 @@ class Period:
         self.tools = dict(sorted(tools.items(), key=lambda each: (-each[1].decided, -each[1].ran, each[0])))
 
     def url(self, **filters: object) -> str:
-        return history_url(**filters, since=self.since)
+        return "/tasks/?" + urlencode(filters | {"since": self.since})

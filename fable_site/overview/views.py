@@ -4,11 +4,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from agents.errors import Invalid, require
+from agents.errors import Invalid
 from agents.jsontext import Json
 from agents.models import Task
 from agents.pages.wording import duration
-from agents.permissions import VIEW
 from fable_site.overview import charts, figures, present
 from fable_site.overview.counting import WAIT_LIMITS
 
@@ -20,7 +19,6 @@ TOOLS_SHOWN = 8
 
 @require_safe
 def overview(request: HttpRequest) -> HttpResponse:
-    require(request.user, VIEW)
     days = request.GET.get("days") or str(figures.USUAL_DAYS)
     if days not in PERIODS:
         raise Invalid(f"days must be one of {', '.join(PERIODS)}.")

@@ -6,7 +6,7 @@ from django import template
 
 from agents.jsontext import Json
 from fable_site.overview import charts
-from fable_site.overview.figures import USUAL_DAYS, Period, Tasks
+from fable_site.overview.figures import USUAL_DAYS, Period
 
 register = template.Library()
 register.filter("cost", charts.cost_in_words)
@@ -37,11 +37,6 @@ def recent_figures(context: Any) -> Period:
     return Period(context["user"], daily=False)
 
 
-@register.filter
-def of(period: Period, agent: str) -> Tasks | None:
-    return period.agents.get(agent)
-
-
 @register.inclusion_tag("overview/agent_figures.html")
 def agent_figures(period: Period, agent: str) -> Json:
-    return {"figures": of(period, agent), "url": period.url(agent=agent), "days": USUAL_DAYS}
+    return {"figures": period.agents.get(agent), "url": period.url(agent=agent), "days": USUAL_DAYS}
