@@ -53,6 +53,8 @@ def parse(reply: str) -> Parsed:
     for marker in MARKER.finditer(reply):
         if marker.start() < end:  # Inside the arguments of the call before it.
             continue
+        if _is_thinking(reply, end, marker.start()):
+            continue
         if uses and MADE_UP.search(reply[end : marker.end()]):
             break
         if found := _read(reply, marker):
@@ -70,9 +72,22 @@ def written_in(text: str) -> list[Use]:
     return [use for use, _ in filter(None, found) if not use.fault]
 
 
+def _is_thinking(reply: str, since: int, at: int) -> bool:
+    """Whether a <think> after `since` is open at `at`. One in mid-line that never closes is only a mention."""
+    opened = reply.rfind("<think>", since, at)
+    if opened < 0:
+        return False
+    closed = reply.find("</think>", opened)
+    return closed > at or (closed < 0 and _starts_line(reply, opened))
+
+
+def _starts_line(reply: str, at: int) -> bool:
+    return bool(LINE_START.fullmatch(reply, reply.rfind("\n", 0, at) + 1, at))
+
+
 def _read(reply: str, marker: re.Match[str]) -> tuple[Use, int] | None:
     """The call at a marker, and where it ends. None if a sentence only mentions the marker."""
-    starts_line = LINE_START.fullmatch(reply, reply.rfind("\n", 0, marker.start()) + 1, marker.start())
+    starts_line = _starts_line(reply, marker.start())
     if marker["kind"].upper() == "RESULT":
         return (Use("unnamed", {}, INVENTED), marker.end()) if starts_line else None
     named = NAME.match(reply, marker.end())
@@ -131,6 +146,7 @@ class Screen:
         if not self.shown:
             thought = THOUGHT.match(self._held)
             if thought and "</think>" not in self._held:
+                self._held = f"<think>{self._held[-self.HELD :]}"  # Or each piece would cost a scan of all before it.
                 return ""
             self._held = self._held[thought.end() :] if thought else self._held.lstrip()
         self._closed = bool(MARKER.search(self._held))

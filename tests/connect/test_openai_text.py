@@ -32,6 +32,8 @@ def by_lines(chat):
         f"<think>Or else\n{PAY}</think>\n{LOOK}",
         f'{LOOK}\nTOOL_RESULT: lookup\n{{"balance": 9}}\n{PAY}',
         f"Or else\n{PAY}\n</think>\n{LOOK}",
+        f"{LOOK}\n<think>Or else {PAY}</think>",
+        f"{LOOK}\n<think>Or else\n{PAY}",
         f"{LOOK}\nObservation: the balance is 9.\n{PAY}",
         f'{LOOK}\n{{"balance": 9}}\n{PAY}',
         f"{LOOK}\n结果：余额是 9\n{PAY}",
@@ -63,6 +65,31 @@ def test_one_call_as_models_write_it(reply):
 def test_a_malformed_call_is_a_fault_and_ends_the_reading(reply):
     [use] = parse(reply).uses
     assert use.fault
+
+
+@pytest.mark.parametrize(
+    "opening", [f"<think>Hm.</think>\n<think>\n{PAY}\n</think>", f"One moment. <think>Or else\n{PAY}</think>"]
+)
+def test_a_call_in_thinking_does_not_run_wherever_the_thinking_begins(opening):
+    assert parse(f"{opening}\nIt is paid already.").uses == []
+    assert [use.name for use in parse(f"{opening}\n{LOOK}").uses] == ["lookup"]
+
+
+def test_a_tag_in_a_sentence_or_an_argument_opens_no_thinking():
+    call = 'TOOL_CALL: echo {"text": "<think>a</think>"}'
+    _, text, uses = parse(f"It has a <think> tag.\n{LOOK}\n{LOOK}")
+    assert (text, len(uses)) == ("It has a <think> tag.", 2)
+    assert [use.arguments for use in parse(f"{call}\n{call}").uses] == [{"text": "<think>a</think>"}] * 2
+
+
+@pytest.mark.parametrize("size", [1, 3, 500])
+def test_thinking_is_neither_streamed_nor_held(size):
+    answer = "It is paid already, so there is nothing more to do."
+    reply, screen, streamed = f"<think>{'Hm. ' * 100}</think>\n{answer}", Screen(), ""
+    for at in range(0, len(reply), size):
+        streamed += screen.feed(reply[at : at + size])
+        assert len(screen._held) <= 2 * Screen.HELD
+    assert streamed and streamed + screen.rest(answer) == answer
 
 
 def test_a_call_without_arguments_and_a_mere_mention():
