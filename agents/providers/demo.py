@@ -163,7 +163,7 @@ def _play(agent: Agent, chat: Chat, turns: list[list[Json]]) -> str | list[Call]
         return _lost(chat)
     rules = agent.stand_in(chat)
     try:
-        wanted = next(rules)
+        wanted = _past_empty(rules, next(rules))
         for results in turns:
             if [each.tool for each in _listed(wanted)] != [result["tool"] for result in results]:
                 return _lost(chat)
@@ -173,6 +173,7 @@ def _play(agent: Agent, chat: Chat, turns: list[list[Json]]) -> str | list[Call]
                 wanted = rules.throw(error)
             else:
                 wanted = rules.send(values if isinstance(wanted, list) else values[0])
+            wanted = _past_empty(rules, wanted)
         return _listed(wanted)
     except StopIteration as end:
         return end.value + _edits(chat, turns) if end.value else _not_understood(agent, chat)
@@ -180,6 +181,13 @@ def _play(agent: Agent, chat: Chat, turns: list[list[Json]]) -> str | list[Call]
         return str(error)
     except Exception as error:
         raise ModelError(f"The stand_in rules of {agent.name} failed with {type(error).__name__}: {error}") from error
+
+
+def _past_empty(rules: Rules, wanted: Call | list[Call]) -> Call | list[Call]:
+    """A list of no calls needs no turn."""
+    while wanted == []:
+        wanted = rules.send([])
+    return wanted
 
 
 def _listed(wanted: Call | list[Call]) -> list[Call]:

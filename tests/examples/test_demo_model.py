@@ -55,6 +55,15 @@ def test_a_fault_in_the_rules_fails_the_task_in_words(ask):
     assert task.status == "failed" and "stand_in rules of own failed with KeyError" in task.error
 
 
+def test_an_empty_list_of_calls_has_an_empty_list_of_results(ask):
+    def rules(chat):
+        before = yield []
+        answer = yield demo.call("ask_user", question="Which?")
+        return f"{before} {answer} {(yield [])}"
+
+    assert ask(Agent(name="own", instructions="Help.", stand_in=rules), "Hello").answer("This").result == "[] This []"
+
+
 def test_a_fork_from_the_middle_of_a_task_answers_its_own_message(ask, admin):
     trial = ask(refunds.agent, refunds.agent.examples[0])
     trial.task_id = actions.fork(admin, trial.task_id, trial.calls[0].seq, "Refund only $15 of it").pk

@@ -40,7 +40,7 @@ def _after_sales(chat: Chat) -> Rules:
         head = chat.say("Order|Item|Bought|Paid", "订单|商品|购买日期|金额")
         answer.append(table(head, "{order_id}|{item}|{purchase_date}|${paid}", orders))
         products = products or _products(Chat(" ".join(order["item"] for order in orders)))
-    stock = (yield [call("check_stock", product=name) for name in products]) if products else []
+    stock = yield [call("check_stock", product=name) for name in products]
     answer += [
         chat.say("{name}: {in_stock} in stock.", "{name}：库存 {in_stock} 件。").format(**each) for each in stock
     ]
