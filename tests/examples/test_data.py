@@ -56,6 +56,8 @@ def test_with_no_sandbox_it_cannot_be_launched(ask, monkeypatch, tmp_path):
         '\ufeffid, city, sum\r\n007, Oslo, "$1,234.50"\r\n\r\n,,\r\n008, Rome, (2)\r\n',
         "sep=;\nid;city;sum;\n007;Oslo;1.234,50 €;\n008;Rome;−2;\n",
         "Sales, by city\t\t\n\nid\tcity\tsum\n007\tOslo\t1 234,5\n008\tRome\t-2\nTotal\t\t1232,5\n",
+        "id,city,sum\n007,Oslo,1234.5\n008,Rome,-2\nTotal,,1232.5\nSource: the ledger,,\n",
+        "id,city,sum\n007,Oslo,1234.5\n008,Rome,-2\nSubtotal,,1232.5\nGrand total,,1232.5\n",
     ],
 )
 def test_tables_as_people_save_them(text):
@@ -63,6 +65,11 @@ def test_tables_as_people_save_them(text):
         {"id": "007", "city": "Oslo", "sum": Decimal("1234.5")},
         {"id": "008", "city": "Rome", "sum": -2},
     ]
+
+
+def test_a_total_above_a_footnote_is_left_out_of_two_columns_and_a_row_named_total_is_not():
+    table = tables.parse(b"firm,sales\nTotal,5\nShell,7\nTotal,12\nSource: the ledger")
+    assert table.rows == [{"firm": "Total", "sales": 5}, {"firm": "Shell", "sales": 7}] and len(table.notes) == 2
 
 
 @pytest.mark.parametrize(

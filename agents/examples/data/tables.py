@@ -76,15 +76,29 @@ def _trimmed(lines: list[list[str]]) -> tuple[list[str], list[list[str]], list[s
     usual = Counter(filled[::-1]).most_common(1)[0][0]
     start = next(index for index, count in enumerate(filled) if count > usual / 2 and len(lines[index]) >= usual)
     header, body, notes = lines[start], [], []
+    foot = start + 1 + _before_totals(lines[start + 1 :], footnotes=usual > 1)
     for index, line in enumerate(lines):
         remark = usual > 2 and filled[index] == 1 and (len(line) == 1 or max(filled[index : index + 5]) == 1)
-        if index < start or remark or (index == len(lines) - 1 and TOTAL.fullmatch(next(filter(None, line)))):
+        if remark or not start <= index < foot:
             notes.append(f"Left out, as it is not a row of data: {' '.join(filter(None, line))[:80]}")
         elif any(line[len(header) :]):
             raise ValueError(f"The row that starts {line[0][:40]!r} has more cells than the header. Correct it.")
         elif line != header:
             body.append(line)
     return header, body, notes
+
+
+def _before_totals(rows: list[list[str]], footnotes: bool) -> int:
+    """How many rows stand above the totals that end the table. A label that repeats is a value, and no total."""
+    count, labels = len(rows), set()
+    for index in reversed(range(len(rows))):
+        label, *others = filter(None, rows[index])
+        if TOTAL.fullmatch(label) and label not in labels:
+            count = index
+            labels.add(label)
+        elif others or not footnotes:
+            break
+    return count
 
 
 def _add_column(table: Table, name: str, cells: list[str], points: str) -> None:
