@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
@@ -86,7 +86,8 @@ class ScriptedModel(ThreadingHTTPServer):
 
     def script(self, *turns: Turn | str, **options: Any) -> Script:
         tag = f"[script {next(self._numbers)}]"
-        self.scripts[tag] = self.newest = Script(tag, [Turn(t) if isinstance(t, str) else t for t in turns], **options)
+        copies = [Turn(each) if isinstance(each, str) else replace(each, faults=[*each.faults]) for each in turns]
+        self.scripts[tag] = self.newest = Script(tag, copies, **options)
         return self.scripts[tag]
 
 

@@ -18,7 +18,10 @@ from agents.engine.transcript import Call, Transcript
 from agents.jsontext import Json
 from agents.models import Task
 from agents.permissions import Actor
+from agents.providers import SMALL_CLAUDE
 from agents.testing.server import ScriptedModel, Turn
+
+CARD_FOR = {"approve": "approval", "reject": "approval", "answer": "question", "resolve": "outcome"}
 
 
 def work() -> None:
@@ -44,8 +47,8 @@ class Trial:
             model = self._model or self._stack.enter_context(ScriptedModel())
             self.script = model.script(*self._turns, **self._options)
             self._stack.enter_context(patch.dict(os.environ, model.environment))
-            if not agent.model.startswith("claude-"):
-                agent = replace(agent, model="claude-fable-5-2", router_model="claude-haiku-5-5")
+            main, router = _claude(agent.model, "claude-fable-5-2"), _claude(agent.router_model, SMALL_CLAUDE)
+            agent = replace(agent, model=main, router_model=router)
         self._stack.enter_context(patch.dict(registry.agents(), {agent.name: agent}))
         return self
 
@@ -61,7 +64,7 @@ class Trial:
         return self._worked()
 
     def approve(self, by: Actor = None, **options: Any) -> Task:
-        """Approves the first call that waits. Options: `comment`, and `arguments` for an edit."""
+        """Approves the first call that waits for approval. Options: `comment`, and `arguments` for an edit."""
         return self._decide("approve", by, **options)
 
     def reject(self, comment: str = "", by: Actor = None) -> Task:
@@ -96,10 +99,11 @@ class Trial:
         return [(call.tool, call.outcome) for call in changes.of([self.task])[self.task_id]]
 
     def _decide(self, verb: str, by: Actor, **options: Any) -> Task:
-        assert self.waiting, f"Nothing waits for a person: the task is {self.task.status}. {self.task.error}"
-        cards, card = import_module(settings.FABLE_GATE_ACTIONS), self.waiting[0].card
-        actor = by or self._admin()
-        getattr(cards, verb)(actor, card, cards.find(actor, card).revision, **options)
+        cards, actor, kind = import_module(settings.FABLE_GATE_ACTIONS), by or self._admin(), CARD_FOR[verb]
+        waiting = (cards.find(actor, call.card) for call in self.waiting)
+        card = next((each for each in waiting if each.kind == kind), None)
+        assert card, f"No {kind} waits for a person: the task is {self.task.status}. {self.task.error}"
+        getattr(cards, verb)(actor, card.pk, card.revision, **options)
         return self._worked()
 
     def _worked(self) -> Task:
@@ -108,3 +112,8 @@ class Trial:
 
     def _admin(self) -> Actor:
         return get_user_model().objects.get_or_create(username="trial", defaults={"is_superuser": True})[0]
+
+
+def _claude(model: str, otherwise: str) -> str:
+    """The scripted server stands in only for Claude. Any other model's requests would go to the real one."""
+    return model if model.startswith("claude-") else otherwise
