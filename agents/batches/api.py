@@ -8,6 +8,7 @@ from pydantic import Field
 from agents.batches import actions, drafts, limits, progress, results, table
 from agents.batches.models import Batch
 from agents.errors import Invalid, NotFound
+from agents.files import actions as files
 from agents.files.models import TaskFile
 from agents.jsontext import Json
 from agents.paging import Page, page
@@ -151,7 +152,7 @@ def _draft(actor: Actor, body: BatchIn) -> drafts.Draft:
 def _upload(actor: Actor, file_id: int) -> bytes:
     if not (upload := TaskFile.objects.filter(pk=file_id, uploaded_by=actor, task=None).first()):
         raise NotFound(f"You have no unused upload {file_id}. Send the file to POST /files first.")
-    with upload.content.open("rb") as content:
+    with files.opened(upload) as content:
         return content.read()
 
 

@@ -84,6 +84,14 @@ def find(actor: Actor, file_id: int) -> TaskFile:
         raise NotFound(f"There is no file {file_id}.") from None
 
 
+def opened(file: TaskFile) -> "File[Any]":
+    try:
+        return file.content.open("rb")
+    except FileNotFoundError:
+        fix = "An admin should check that every web and worker process shares one, and that it was restored."
+        raise NotFound(f"{file.name} is missing from the file storage. {fix}") from None
+
+
 def delete(files: QuerySet[TaskFile]) -> None:
     """Deletes the rows and, after the commit, the content that no other row shares."""
     names = set(files.values_list("content", flat=True))

@@ -8,5 +8,5 @@ from agents.files import actions
 def download(request: HttpRequest, file_id: int) -> FileResponse:
     """Always as a download of no particular type, so that nothing in a file can run as part of the site."""
     file = actions.find(request.user, file_id)
-    content = file.content.open("rb")
+    content = actions.opened(file)
     return FileResponse(content, as_attachment=True, filename=file.name, content_type="application/octet-stream")

@@ -96,6 +96,18 @@ def test_inputs_and_files_reach_the_model_and_the_tools(launch, operator, api, v
     assert (download.getvalue(), download["Content-Type"]) == (b"<B>HI", "application/octet-stream")
 
 
+def test_a_file_that_the_storage_has_lost_is_not_found(api, operator):
+    client = api(operator)
+    attached, unused = (files.upload(operator, SimpleUploadedFile("a.csv", b"n\n1")) for _ in range(2))
+    client.post("/api/v1/tasks", BODY | {"files": [attached.pk]})
+    for file in (attached, unused):
+        file.content.storage.delete(file.content.name)
+    download = client.get(f"/api/v1/files/{attached.pk}")
+    batch = client.post("/api/v1/batches", BODY | {"prompt": "Pay {n}.", "file": unused.pk})
+    for response in (download, batch):
+        assert response.status_code == 404 and "file storage" in response.text
+
+
 def test_an_upload_serves_one_launch_by_its_owner(api, operator, admin):
     sent = api(operator).post(
         "/api/v1/files", {"file": SimpleUploadedFile("a.txt", b"a")}, content_type=MULTIPART_CONTENT
