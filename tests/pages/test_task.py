@@ -168,6 +168,16 @@ def test_a_fork_warns_of_later_writes_before_and_after(launch, read, browse, ope
     assert f"olga forked this from task {source}" in read(trial) and "made 1 write after this turn" in read(trial)
 
 
+def test_a_fork_of_a_fork_warns_of_the_inherited_writes_that_it_leaves_out(launch, read, operator):
+    trial = launch(LOOK, PAY, call("pay", ref="A-2", amount=5), "Paid.")
+    trial.approve()
+    trial.approve()
+    trial.task_id = actions.fork(operator, trial.task_id, trial.calls[1].seq, "Stop there.").pk
+    assert "made 1 write after this turn" in (page := read(trial, "fork/?seq=3")) and "A-2" not in page
+    trial.task_id = actions.fork(operator, trial.task_id, 3, "Try otherwise.").pk
+    assert "made 1 write after this turn" in read(trial)
+
+
 def test_a_follow_up_shows_before_a_worker_takes_it(launch, read, operator):
     trial = launch("Done.")
     actions.follow_up(operator, trial.task_id, "One more thing")

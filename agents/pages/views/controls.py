@@ -4,13 +4,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
-from agents import actions, log
+from agents import actions, changes, log
 from agents.errors import Conflict, Refusal, require
 from agents.models import Task
 from agents.pages.forms import Message, MessageForm
 from agents.pages.timeline import Timeline
 from agents.pages.views.query import number
-from agents.pages.views.task import writes_after
 from agents.permissions import OPERATE
 
 
@@ -52,6 +51,6 @@ def fork_page(request: HttpRequest, task_id: int) -> HttpResponse:
         "cut": cut,
         "kept": kept,
         "turns": len(turns),
-        "later_writes": writes_after(task.pk, cut),
+        "later_writes": changes.after(task, cut),
     }
     return render(request, "pages/fork.html", context, status=422 if form.errors else 200)

@@ -11,7 +11,7 @@ from agents import access, changes, log
 from agents.declare import registry
 from agents.errors import NotFound
 from agents.jsontext import Json
-from agents.models import Call, Task
+from agents.models import Task
 from agents.pages import setups
 from agents.pages.timeline import Row, Timeline
 from agents.pages.views.query import number
@@ -19,7 +19,6 @@ from agents.permissions import OPERATE
 from agents.schedules.models import Schedule
 
 FIRST_ROWS = 60  # A longer task shows its latest rows at once, and fetches the others after them.
-MAY_HAVE_HAPPENED = (Call.Outcome.OK, *Call.UNSETTLED)
 
 
 @require_safe
@@ -47,7 +46,7 @@ def task_page(request: HttpRequest, task_id: int) -> HttpResponse:
         "files": task.files.order_by("pk"),
         "forks": task.forks.order_by("pk").only("status", "source", "source_seq")[:20],
         "instructions": list(task.instructions.order_by("pk")),
-        "later_writes": writes_after(task.source_id, task.source_seq or 0) if task.source_id else [],
+        "later_writes": changes.after(task.source, task.source_seq or 0) if task.source else [],
     }
     return render(request, "pages/task.html", context | _changes(task))
 
@@ -72,13 +71,7 @@ def _schedule(request: HttpRequest, task: Task) -> Schedule | None:
 
 def _changes(task: Task) -> Json:
     writes = changes.of([task])[task.pk]
-    return {"writes": writes, "changed": any(call.outcome in MAY_HAVE_HAPPENED for call in writes)}
-
-
-def writes_after(task_id: int, seq: int) -> list[Call]:
-    """What a task did after this step, which a fork from there knows nothing of."""
-    calls = Call.objects.filter(task=task_id, seq__gt=seq, write=True, outcome__in=MAY_HAVE_HAPPENED)
-    return list(calls.defer("facts").order_by("seq"))
+    return {"writes": writes, "changed": any(call.outcome in changes.MAY_HAVE_HAPPENED for call in writes)}
 
 
 @require_safe
