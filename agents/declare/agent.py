@@ -2,15 +2,16 @@
 
 import inspect
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, PydanticInvalidForJsonSchema
 
 from agents.declare.mistakes import DeclarationError, calling_place
-from agents.declare.parameters import LOSSY_FIX, is_lossy
+from agents.declare.parameters import LOSSY_FIX, TYPES_FIX, is_lossy
 from agents.declare.tools import NAME, Tool, ToolSource, ToolsUnavailable
+from agents.jsontext import Json
 
 RESERVED = frozenset({"ask_user", "read_output", "set_plan", "update_plan", "switch_route"})
 
@@ -22,6 +23,9 @@ class Route:
     name: str
     description: str
     tools: Sequence[Tool | ToolSource]
+
+    def __post_init__(self) -> None:
+        self.tools = _lasting(self.tools)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -45,15 +49,14 @@ class Agent:
 
     def __post_init__(self) -> None:
         self.instructions = inspect.cleandoc(self.instructions)
+        self.tools, self.routes, self.examples = _lasting(self.tools), _lasting(self.routes), _lasting(self.examples)
         self._need(NAME.fullmatch(self.name), "has an invalid name", "use up to 64 of A-Z, a-z, 0-9, _ and -.")
         self._need(self.max_turns > 0 and self.budget_usd > 0, "has a limit that is not positive", "raise it.")
         self._need(self.context_tokens >= 1000, "has context_tokens under 1,000", "raise it.")
         self._need(self.plan in (True, False, "approve"), "has an unknown plan", 'use True, False or "approve".')
         self._need(not isinstance(self.examples, str), "has a string as its examples", "put it in a list.")
-        is_model = self.inputs is None or (isinstance(self.inputs, type) and issubclass(self.inputs, BaseModel))
-        self._need(is_model, "has inputs that are not a pydantic model", "pass a subclass of BaseModel.")
-        lossy = self.inputs and is_lossy(self.inputs)
-        self._need(not lossy, "has inputs that would not reach its tools as they were given", LOSSY_FIX)
+        if self.inputs is not None:
+            self._check_inputs(self.inputs)
         for entry in self.entries():
             problem = f"lists {getattr(entry, '__name__', entry)!r}, which is not a tool"
             self._need(isinstance(entry, Tool | ToolSource), problem, "put @tool above it.")
@@ -62,9 +65,27 @@ class Agent:
         for name in _clashes([entry for entry in self.entries() if isinstance(entry, Tool)]):
             self._need(False, f"has two tools named {name}, counting the built-in ones", "rename one.")
 
+    def _check_inputs(self, inputs: type[BaseModel]) -> None:
+        is_model = isinstance(inputs, type) and issubclass(inputs, BaseModel)
+        self._need(is_model, "has inputs that are not a pydantic model", "pass a subclass of BaseModel.")
+        self._need(not is_lossy(inputs), "has inputs that would not reach its tools as they were given", LOSSY_FIX)
+        try:
+            if inputs.__pydantic_complete__:  # Otherwise it names a type that is defined further down.
+                inputs.model_json_schema()
+        except PydanticInvalidForJsonSchema:
+            self._need(False, "has an input of a type that JSON cannot carry", TYPES_FIX)
+
     def _need(self, holds: object, problem: str, fix: str) -> None:
         if not holds:
             raise DeclarationError(self.place, f"agent {self.name!r} {problem}.", fix)
+
+    @property
+    def inputs_schema(self) -> Json:
+        """Its `properties` are at the top even for a model that refers to itself."""
+        schema = self.inputs.model_json_schema() if self.inputs else {}
+        if reference := schema.pop("$ref", None):
+            schema |= schema["$defs"][reference.rpartition("/")[2]]
+        return {"properties": {}} | schema
 
     def entries(self, route: str | None = None) -> list[Tool | ToolSource]:
         """What was declared for one route, or for all of them."""
@@ -84,6 +105,11 @@ class Agent:
         """Asks the MCP servers only when no Python tool has the name."""
         declared = next((entry for entry in self.entries() if isinstance(entry, Tool) and entry.name == name), None)
         return declared or next((tool for tool in self.list_tools() if tool.name == name), None)
+
+
+def _lasting(given: Sequence[Any]) -> Sequence[Any]:
+    """A generator would be empty once it had been checked."""
+    return list(given) if isinstance(given, Iterator) else given
 
 
 def _clashes(tools: list[Tool]) -> list[str]:

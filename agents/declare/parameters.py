@@ -16,6 +16,7 @@ from agents.errors import Invalid
 from agents.jsontext import Json
 from agents.secrets import redact
 
+TYPES_FIX = "use str, int, float, bool, Decimal, date, Literal, list, dict or a pydantic model."
 LOSSY_FIX = "use no SecretStr, Field(exclude=True) or serialization_alias. Read secrets inside the tool."
 
 
@@ -57,8 +58,7 @@ class TypedParameters:
             if error.code == "typed-dict-version":
                 problem = f"{subject} is a typing.TypedDict, which pydantic reads only from Python 3.12."
                 raise DeclarationError(place, problem, "import TypedDict from typing_extensions.") from error
-            fix = "use str, int, float, bool, Decimal, date, Literal, list, dict or a pydantic model."
-            raise DeclarationError(place, f"{subject} has a type that JSON cannot carry.", fix) from error
+            raise DeclarationError(place, f"{subject} has a type that JSON cannot carry.", TYPES_FIX) from error
         self.schema.pop("title", None)
         if is_lossy(self.model):
             raise DeclarationError(place, f"{subject} would not be shown and stored as it was given.", LOSSY_FIX)

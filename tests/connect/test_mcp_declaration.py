@@ -33,6 +33,7 @@ RUN, URL = {"command": ["server"]}, {"url": "https://tools.example/mcp"}
         RUN | {"include": "read_file"},
         RUN | {"read_only": "read_file"},
         RUN | {"timeout": {"read_file": 0}},
+        RUN | {"timeout": 8 * 86_400},
         RUN | {"preview": "later"},
         RUN | {"prefix": "my server"},
         RUN | {"trusted": "no"},

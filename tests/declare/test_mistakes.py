@@ -8,6 +8,7 @@ from agents.declare.mistakes import DeclarationError
 HEAD = "from agents import Agent, tool\n"
 TOOL = '@tool\ndef go(n: int) -> None:\n    """Go."""\n'
 AGENT = 'Agent(name="a", instructions="x"{})\n'
+UNDRAWABLE = "import pydantic, typing\nclass Inputs(pydantic.BaseModel):\n  then: typing.Callable = print\n"
 
 
 @pytest.fixture
@@ -44,6 +45,7 @@ def load(tmp_path, monkeypatch):
         ('@tool(read_only="false")\ndef go():\n    """Go."""\n', 2, "True or False"),
         ('class C:\n  @tool\n  def go(self):\n    """Go."""\n', 3, "tool(instance.go)"),
         ("a = " + AGENT.format(", tools=[print]"), 2, "put @tool above it"),
+        (UNDRAWABLE + "a = " + AGENT.format(", inputs=Inputs"), 5, "JSON cannot carry"),
         ("a = " + AGENT.format(", max_turn=3"), 2, "max_turn"),
         ("a = " + AGENT.format("") + "b = " + AGENT.format(""), 3, "is taken by the agent at"),
         (TOOL + "first = go\n" + TOOL + "a = " + AGENT.format(", tools=[first, go]"), 9, "two tools named go"),
@@ -70,3 +72,10 @@ def test_a_file_with_no_agent(load):
 @pytest.mark.parametrize("name", ["agents.py", "email.py", "my-agents.v2.py"])
 def test_a_file_may_have_any_name(load, name):
     assert list(load("a = " + AGENT.format(""), name)) == ["a"]
+
+
+def test_tools_routes_and_examples_may_come_from_generators(load):
+    options = ', tools=iter([go]), examples=iter(["Go."]), routes=iter([Route("r", "R.", iter([stop]))])'
+    agent = load("from agents import Route\n" + TOOL + TOOL.replace("go", "stop") + "a = " + AGENT.format(options))["a"]
+    assert [each.name for each in agent.list_tools("r")] == ["go", "stop"]
+    assert list(agent.examples) == list(agent.examples) == ["Go."]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from agents.declare.mistakes import DeclarationError, calling_place
-from agents.declare.tools import NAME, Function, Tool
+from agents.declare.tools import LONGEST_TIMEOUT, NAME, Function, Tool
 
 if TYPE_CHECKING:
     from agents.declare.mcp.catalogue import Catalogue
@@ -22,7 +22,7 @@ Word = str | os.PathLike[str]
 OPTIONS: dict[str, Callable[[Any], bool]] = {
     "read_only": lambda value: isinstance(value, bool),
     "idempotent": lambda value: isinstance(value, bool),
-    "timeout": lambda value: isinstance(value, int | float) and 0 < value <= 10**6,
+    "timeout": lambda value: isinstance(value, int | float) and 0 < value <= LONGEST_TIMEOUT,
     "title": lambda value: isinstance(value, str),
     "suggestion": lambda value: isinstance(value, str),
     "subject": lambda value: isinstance(value, str),
