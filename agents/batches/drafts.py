@@ -52,10 +52,6 @@ def preview(actor: Actor, draft: Draft) -> Preview:
     return Preview(fields, samples, _warnings(draft.table, recipe.used))
 
 
-def input_schemas(agent: Agent) -> dict[str, Json]:
-    return agent.inputs.model_json_schema().get("properties", {}) if agent.inputs else {}
-
-
 def _fields(agent: Agent, draft: Draft) -> Json:
     if not 1 <= draft.concurrency <= limits.CONCURRENCY:
         raise Invalid(f"concurrency must be from 1 to {limits.CONCURRENCY}.")
@@ -74,7 +70,7 @@ def _fields(agent: Agent, draft: Draft) -> Json:
 
 def _inputs(agent: Agent, draft: Draft) -> Json:
     """An input that is not given is filled by the column of the same name, if there is one."""
-    names = input_schemas(agent)
+    names = agent.inputs_schema["properties"]
     if unknown := sorted(set(draft.inputs) - set(names)):
         raise Invalid(f"{agent.name} has no input named {unknown[0][:64]!r}. It has: {', '.join(names) or 'none'}.")
     actions.checked_text("inputs", jsontext.dumps(draft.inputs), limits.TEMPLATE_CHARACTERS)

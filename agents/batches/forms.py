@@ -61,7 +61,7 @@ class BatchForm(forms.Form):
         self.fields["agent"] = forms.ChoiceField(choices=choices, required=False)
         agent = agents.get(self["agent"].value())
         self.input_fields = {}
-        for name, schema in drafts.input_schemas(agent).items() if agent else ():
+        for name, schema in agent.inputs_schema["properties"].items() if agent else ():
             self.input_fields[name] = field = _input_field(self["agent"].value(), name)
             self.fields[field] = forms.CharField(
                 label=schema.get("title") or label(name),

@@ -1,5 +1,6 @@
 """The agents that a person may see, described without ever waiting long for an MCP server."""
 
+import logging
 import threading
 import time
 from dataclasses import dataclass, field
@@ -18,6 +19,8 @@ from agents.permissions import VIEW, Actor
 PATIENCE_SECONDS = 1.5
 ASK_AGAIN_SECONDS = 10
 NO_ANSWER = "An MCP server has not answered yet, so its tools are not listed."
+
+logger = logging.getLogger(__name__)
 
 
 class Listing:
@@ -64,7 +67,11 @@ class Described:
 
     @cached_property
     def unavailable(self) -> str | None:
-        return providers.why_unavailable(self.agent)
+        try:
+            return providers.why_unavailable(self.agent)
+        except Exception as error:  # The agent's own code, which must not take the other agents' pages down.
+            logger.exception("The `unavailable` function of %s failed.", self.agent.name)
+            return f"Its `unavailable` function failed with {type(error).__name__}. The server's log says why."
 
     @property
     def sources(self) -> list[ToolSource]:

@@ -1,4 +1,10 @@
+from typing import Any
+
 from django import forms
+
+from agents.declare.agent import Agent
+from agents.jsontext import Json
+from agents.pages.schema_form import SchemaForm
 
 
 class Message(forms.CharField):
@@ -14,6 +20,13 @@ def rehearsal_field() -> forms.BooleanField:
     return forms.BooleanField(
         required=False, help_text="Reads are real. No write runs: each is shown with the rule that it would meet."
     )
+
+
+def inputs_form(agent: Agent, data: Any, earlier: Json) -> SchemaForm:
+    """Filled in with those of the `earlier` inputs that the agent still has."""
+    schema = agent.inputs_schema
+    values = {name: value for name, value in earlier.items() if name in schema["properties"]}
+    return SchemaForm(schema, data, values=values, prefix=f"inputs-{agent.name}")
 
 
 class LaunchForm(forms.Form):

@@ -11,6 +11,7 @@ from agents import access, changes
 from agents.declare import registry
 from agents.errors import Invalid, require
 from agents.jsontext import Json
+from agents.pages.forms import inputs_form
 from agents.pages.schema_form import SchemaForm
 from agents.paging import page
 from agents.permissions import OPERATE, VIEW
@@ -103,10 +104,9 @@ def delete(request: HttpRequest, schedule_id: int) -> HttpResponse:
 
 def _inputs_form(request: HttpRequest, name: str, schedule: Schedule | None, saving: bool) -> SchemaForm:
     agent = registry.get(name) if access.may_see(request.user, name) else None
-    schema = agent.inputs.model_json_schema() if agent and agent.inputs else {}
+    data = request.POST if saving else None
     stored = schedule.inputs if schedule and schedule.agent == name else {}
-    values = {key: value for key, value in stored.items() if key in schema.get("properties", ())}
-    return SchemaForm(schema, request.POST if saving else None, values=values, prefix=f"inputs-{agent and name}")
+    return inputs_form(agent, data, stored) if agent else SchemaForm({}, data, prefix="no-inputs")
 
 
 def _reading(form: ScheduleForm) -> Json:

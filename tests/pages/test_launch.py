@@ -54,6 +54,30 @@ def test_the_same_form_with_other_words_makes_another_task(send):
     assert send().url != send(prompt="Pay more.").url
 
 
+def test_the_same_form_with_a_corrected_file_makes_another_task(send):
+    for content in (b"pay,100", b"pay,200"):
+        send(files=SimpleUploadedFile("a.csv", content))
+    assert [file.content.read() for file in TaskFile.objects.order_by("task")] == [b"pay,100", b"pay,200"]
+
+
+def test_an_agent_whose_check_breaks_leaves_the_others_usable(send, browse, api, operator, monkeypatch):
+    monkeypatch.setitem(registry.agents(), "off", replace(bank.bank, name="off", unavailable=lambda: {}["vault"]))
+    for path in ("/tasks/new/", "/agents/"):
+        assert "KeyError" in browse(operator).get(path).text
+    assert "KeyError" in api(operator).get("/api/v1/agents/off").json()["unavailable"]
+    assert send(prompt="").status_code == 422
+
+
+def test_inputs_that_refer_to_their_own_model_are_filled_in_again(send, browse, operator, monkeypatch):
+    class Part(BaseModel):
+        number: str = "none"
+        within: "Part | None" = None
+
+    monkeypatch.setitem(registry.agents(), "parts", replace(bank.bank, name="parts", inputs=Part))
+    send(agent="parts", **{"inputs-parts-number": "P-7"})
+    assert 'value="P-7"' in browse(operator).get(f"/tasks/new/?again={Task.objects.get().pk}").text
+
+
 def test_inputs_are_typed(send):
     send(agent="tickets", **{"inputs-tickets-account": "007", "inputs-tickets-amount": "7"})
     assert Task.objects.get().inputs == {"account": "007", "amount": 7, "speed": "slow", "due": None}

@@ -4,6 +4,7 @@ import hashlib
 import uuid
 from typing import Any
 
+from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
@@ -16,7 +17,7 @@ from agents.files.models import TaskFile
 from agents.jsontext import Json
 from agents.models import Task
 from agents.pages import catalogue
-from agents.pages.forms import LaunchForm
+from agents.pages.forms import LaunchForm, inputs_form
 from agents.pages.schema_form import SchemaForm
 from agents.pages.views.query import number
 from agents.permissions import OPERATE
@@ -64,11 +65,8 @@ def _inputs_form(request: HttpRequest, agent: Agent, start: Json) -> SchemaForm 
     """?NAME=… fills in an input, and so does ?inputs.NAME=…, for one that shares a name with the page's own."""
     if not agent.inputs:
         return None
-    schema = agent.inputs.model_json_schema()
-    earlier: Json = start["inputs"] if start["agent"] == agent.name else {}
-    values = {name: value for name, value in earlier.items() if name in schema.get("properties", {})}
     data = request.POST if request.POST.get("agent") == agent.name else None
-    form = SchemaForm(schema, data, values=values, prefix=f"inputs-{agent.name}")
+    form = inputs_form(agent, data, start["inputs"] if start["agent"] == agent.name else {})
     for name in form.fields:
         taken = name in ("agent", "again", *LaunchForm.base_fields)
         if text := request.GET.get(f"inputs.{name}", None if taken else request.GET.get(name)):
@@ -90,7 +88,7 @@ def _launch(request: HttpRequest, name: str, form: LaunchForm, inputs: SchemaFor
     if len(attached) > limits.FILES_PER_LAUNCH:
         raise Invalid(f"At most {limits.FILES_PER_LAUNCH} files can be attached to a launch.")
     options: Json = form.cleaned_data | {"inputs": inputs.value if inputs else None}
-    options["key"] = options["key"] and _key(name, options, [(file.name, file.size) for file in attached])
+    options["key"] = options["key"] and _key([name, options], attached)
     uploads: list[int] = []
     try:
         uploads.extend(files.upload(request.user, file).pk for file in attached)
@@ -100,6 +98,11 @@ def _launch(request: HttpRequest, name: str, form: LaunchForm, inputs: SchemaFor
             files.delete(TaskFile.objects.filter(pk__in=uploads, task=None))
 
 
-def _key(*request: Any) -> str:
-    """The same form sent twice makes one task. Sent again with other words, after Back, it makes another."""
-    return hashlib.sha256(jsontext.dumps(request).encode()).hexdigest()
+def _key(typed: Any, attached: list[UploadedFile]) -> str:
+    """The same form sent twice makes one task. Sent again with other words or files, after Back, it makes another."""
+    digest = hashlib.sha256(jsontext.dumps([typed, [(file.name, file.size) for file in attached]]).encode())
+    for file in attached:
+        for chunk in file.chunks():
+            digest.update(chunk)
+        file.seek(0)
+    return digest.hexdigest()
