@@ -9,13 +9,14 @@ from typing import Any
 from django import forms
 from django.forms import BoundField
 
-from agents import access
+from agents import access, jsontext
 from agents.batches import drafts, limits, table
 from agents.batches.models import Batch
 from agents.declare import registry
 from agents.errors import Invalid
 from agents.jsontext import Json
 from agents.pages.forms import rehearsal_field
+from agents.pages.schema_form import is_line
 from agents.pages.wording import label
 from agents.permissions import Actor
 
@@ -26,6 +27,7 @@ class BatchForm(forms.Form):
     """It asks for little itself: the preview says what is still missing."""
 
     key = forms.CharField(widget=forms.HiddenInput, initial=lambda: uuid.uuid4().hex)
+    earlier = forms.CharField(widget=forms.HiddenInput, required=False)  # A batch's inputs by field, to run it again.
     file = forms.FileField(label="Upload a CSV file", required=False, allow_empty_file=True)
     rows = forms.CharField(
         label="Or paste rows",
@@ -95,10 +97,21 @@ class BatchForm(forms.Form):
         return drafts.Draft(
             table=rows,
             prompt=typed["prompt"].replace("\r\n", "\n"),
-            inputs={name: typed[field] for name, field in self.input_fields.items() if typed[field]},
+            inputs=self._typed_inputs(),
             count_waiting=not typed["go_past_waiting"],
             **{name: typed[name] for name in AS_TYPED},
         )
+
+    def _typed_inputs(self) -> Json:
+        """A field that still shows an earlier batch's value gives that value, which its text may not spell."""
+        earlier = jsontext.parse_untrusted(self.cleaned_data["earlier"] or "{}")
+        if not isinstance(earlier, dict):
+            raise Invalid("The form is damaged. Open it again.")
+        return {
+            name: earlier[field] if field in earlier and text == _as_line(earlier[field]) else text
+            for name, field in self.input_fields.items()
+            if (text := self.cleaned_data[field])
+        }
 
     def start_again(self) -> None:
         """For a whole new page: a key of its own and, as it cannot hold a chosen file, that file's text as rows."""
@@ -115,13 +128,20 @@ def filled_from(batch: Batch) -> Json:
     cells = batch.rows.order_by("pk").values_list("cells", flat=True)
     csv.writer(rows := io.StringIO(), delimiter="\t").writerows([batch.columns, *filter(None, cells)])
     inputs = {_input_field(batch.agent, name): value for name, value in batch.inputs.items()}
-    typed = {name: getattr(batch, name) for name in (*AS_TYPED, "prompt")} | inputs
+    typed = {name: getattr(batch, name) for name in (*AS_TYPED, "prompt")}
+    typed |= {field: _as_line(value) for field, value in inputs.items()}
     return typed | {
+        "earlier": jsontext.dumps(inputs),
         "rows": rows.getvalue(),
         "separator": "tab",
+        "header_line": 1,
         "go_past_waiting": not batch.count_waiting,
         "rehearsal": False,
     }
+
+
+def _as_line(value: Any) -> str:
+    return value if is_line(value) else jsontext.dumps(value)
 
 
 def _input_field(agent: str, name: str) -> str:

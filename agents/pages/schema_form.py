@@ -48,7 +48,7 @@ class Slot:
             return "text" if "string" in types else "number"
         items = self.schema.get("items")
         of_strings = types == {"array"} and isinstance(items, dict) and items.get("type") == "string"
-        if of_strings and isinstance(value, list | None) and all(map(_is_line, value or ())):
+        if of_strings and isinstance(value, list | None) and all(map(is_line, value or ())):
             return "lines"
         return "json"
 
@@ -181,7 +181,8 @@ def _as_text(value: Any) -> str:
     return value if isinstance(value, str) else jsontext.dumps_exact(value)
 
 
-def _is_line(item: Any) -> bool:
+def is_line(item: Any) -> bool:
+    """Whether a one-line field would give it back unchanged."""
     return isinstance(item, str) and item.strip().splitlines() == [item]
 
 
