@@ -9,18 +9,18 @@ from typing import Any
 from django import forms
 from django.forms import BoundField
 
-from agents import access, jsontext
+from agents import jsontext
 from agents.batches import drafts, limits, table
 from agents.batches.models import Batch
 from agents.declare import registry
 from agents.errors import Invalid
 from agents.jsontext import Json
-from agents.pages.forms import rehearsal_field
+from agents.pages.forms import Message, agent_field, rehearsal_field
 from agents.pages.schema_form import is_line
 from agents.pages.wording import label
 from agents.permissions import Actor
 
-AS_TYPED = ("agent", "name", "reference", "concurrency", "rehearsal")
+AS_TYPED = ("agent", "prompt", "name", "reference", "concurrency", "rehearsal")
 
 
 class BatchForm(forms.Form):
@@ -43,7 +43,7 @@ class BatchForm(forms.Form):
     header_line = forms.IntegerField(
         min_value=1, required=False, widget=forms.NumberInput({"placeholder": "Automatic"})
     )
-    prompt = forms.CharField(required=False, widget=forms.Textarea({"placeholder": "Where is order {order}?"}))
+    prompt = Message(required=False, widget=forms.Textarea({"placeholder": "Where is order {order}?"}))
     reference = forms.CharField(required=False, help_text="Each task's ticket number or link, such as {ticket}.")
     name = forms.CharField(max_length=limits.NAME_CHARACTERS, required=False)
     concurrency = forms.IntegerField(
@@ -58,10 +58,8 @@ class BatchForm(forms.Form):
 
     def __init__(self, user: Actor, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        agents = {name: agent for name, agent in registry.agents().items() if access.may_see(user, name)}
-        choices = {"": "Choose an agent"} | {name: name for name in agents}
-        self.fields["agent"] = forms.ChoiceField(choices=choices, required=False)
-        agent = agents.get(self["agent"].value())
+        self.fields["agent"] = agent_field(user, required=False)
+        agent = registry.visible_to(user).get(self["agent"].value())
         self.input_fields = {}
         for name, schema in agent.inputs_schema["properties"].items() if agent else ():
             self.input_fields[name] = field = _input_field(self["agent"].value(), name)
@@ -96,7 +94,6 @@ class BatchForm(forms.Form):
             return None
         return drafts.Draft(
             table=rows,
-            prompt=typed["prompt"].replace("\r\n", "\n"),
             inputs=self._typed_inputs(),
             count_waiting=not typed["go_past_waiting"],
             **{name: typed[name] for name in AS_TYPED},
@@ -128,7 +125,7 @@ def filled_from(batch: Batch) -> Json:
     cells = batch.rows.order_by("pk").values_list("cells", flat=True)
     csv.writer(rows := io.StringIO(), delimiter="\t").writerows([batch.columns, *filter(None, cells)])
     inputs = {_input_field(batch.agent, name): value for name, value in batch.inputs.items()}
-    typed = {name: getattr(batch, name) for name in (*AS_TYPED, "prompt")}
+    typed = {name: getattr(batch, name) for name in AS_TYPED}
     typed |= {field: _as_line(value) for field, value in inputs.items()}
     return typed | {
         "earlier": jsontext.dumps(inputs),

@@ -1,28 +1,16 @@
 import uuid
-from typing import Any, Self
+from typing import Any
 
 from django.conf import settings
 from django.db import models
 from django.db.models import Case, F, Q, When
 from django.utils import timezone
 
-from agents import access
+from agents import owned
 from agents.batches.recipe import Recipe
-from agents.errors import NotFound
 from agents.fields import JSONTextField
 from agents.models import Task
-from agents.permissions import ADMINISTER, OPERATE, Actor
-
-
-class BatchQuerySet(models.QuerySet["Batch"]):
-    def visible_to(self, user: Actor) -> Self:
-        return self.filter(access.visible(user))
-
-    def find(self, user: Actor, batch_id: int) -> "Batch":
-        try:
-            return self.visible_to(user).get(pk=batch_id)
-        except Batch.DoesNotExist:
-            raise NotFound(f"There is no batch {batch_id}.") from None
+from agents.permissions import Actor
 
 
 class Batch(models.Model):
@@ -48,7 +36,7 @@ class Batch(models.Model):
     due_at = models.DateTimeField(null=True)  # When it may next be fed; None once no row is left to start.
     problem = models.TextField(default="")  # Why feeding was put off.
 
-    objects = BatchQuerySet.as_manager()
+    objects = owned.OwnedQuerySet["Batch"].as_manager()
 
     class Meta:
         indexes = [models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="batch_due")]
@@ -66,7 +54,7 @@ class Batch(models.Model):
         return Recipe(self.columns, self.prompt, self.inputs, self.reference)
 
     def may_be_deleted_by(self, user: Actor) -> bool:
-        return user.has_perm(ADMINISTER) or (user.pk == self.owner_id and user.has_perm(OPERATE))
+        return owned.may_change(user, self.owner_id)
 
 
 class RowQuerySet(models.QuerySet["Row"]):

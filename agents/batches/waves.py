@@ -7,13 +7,12 @@ from django.conf import settings
 from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 
-from agents import access, actions
+from agents import actions, owned
 from agents.batches import limits
 from agents.batches.actions import report
 from agents.batches.models import Batch, Row
 from agents.engine import budget
 from agents.errors import Invalid, Refusal, TooMany
-from agents.permissions import OPERATE
 
 KEY_PREFIX = "batch:"
 RETRY_AFTER = timedelta(seconds=5)
@@ -59,7 +58,7 @@ def _launch(batch: Batch, rows: list[Row]) -> None:
     if not rows:
         return
     owner, recipe = batch.owner, batch.recipe
-    if not (owner.has_perm(OPERATE) and access.may_see(owner, batch.agent)):
+    if not owned.may_launch(owner, batch.agent):
         reason = f"Not launched: {owner.get_username()} may no longer launch {batch.agent}."
         batch.rows.filter(state=Row.State.PENDING, task=None).update(state=Row.State.FAILED, problem=reason)
         report("batch.stopped", None, batch, reason=reason)

@@ -12,8 +12,10 @@ from types import ModuleType
 
 from django.conf import settings
 
+from agents import access
 from agents.declare.agent import Agent
 from agents.declare.mistakes import DeclarationError
+from agents.permissions import Actor
 
 
 @cache
@@ -24,6 +26,10 @@ def agents() -> dict[str, Agent]:
 
 def get(name: str) -> Agent | None:
     return agents().get(name)
+
+
+def visible_to(user: Actor) -> dict[str, Agent]:
+    return {name: agent for name, agent in agents().items() if access.may_see(user, name)}
 
 
 def load(entries: Iterable[str]) -> dict[str, Agent]:
@@ -41,11 +47,9 @@ def load(entries: Iterable[str]) -> dict[str, Agent]:
 
 def _import(entry: str) -> ModuleType:
     try:
-        return (
-            _import_file(Path(entry).expanduser().resolve())
-            if entry.endswith(".py")
-            else importlib.import_module(entry)
-        )
+        if entry.endswith(".py"):
+            return _import_file(Path(entry).expanduser().resolve())
+        return importlib.import_module(entry)
     except DeclarationError:
         raise
     except SyntaxError as error:

@@ -55,14 +55,14 @@ def export_markdown(request: HttpRequest, task_id: int) -> StreamingHttpResponse
 
 def _menus(request: HttpRequest) -> list[Json]:
     """Recent calls add the tools of MCP servers, which would have to be started to be asked."""
-    agents = [agent for agent in registry.agents().values() if access.may_see(request.user, agent.name)]
-    declared = [entry.name for agent in agents for entry in agent.entries() if isinstance(entry, Tool)]
+    agents = registry.visible_to(request.user)
+    declared = [entry.name for agent in agents.values() for entry in agent.entries() if isinstance(entry, Tool)]
     recent = Call.objects.filter(pk__in=Call.objects.order_by("-pk").values("pk")[:RECENT_CALLS])
     used = recent.filter(access.visible(request.user)).exclude(outcome=Call.Outcome.INVALID)
     people = get_user_model().objects.order_by("username").values_list("username", flat=True)[:MOST_PEOPLE]
     menus = {
         "status": ("Status", "Any status", dict([("active", "In progress"), *Task.Status.choices])),
-        "agent": ("Agent", "Any agent", _named(agent.name for agent in agents)),
+        "agent": ("Agent", "Any agent", _named(agents)),
         "person": ("Launched by", "Anyone", _named(people)),
         "tool": ("Tool", "Any tool", _named([*declared, *used.values_list("tool", flat=True).distinct()])),
         "changed": ("What changed", "Changed or not", dict(Change.choices)),

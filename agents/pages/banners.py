@@ -6,7 +6,7 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from agents import access, providers
+from agents import providers
 from agents.declare import registry
 from agents.jsontext import Json
 from agents.models import Pause, Worker
@@ -16,10 +16,10 @@ from agents.permissions import VIEW, Actor
 def for_person(user: Actor) -> Json:
     if not user.has_perm(VIEW):
         return {}
-    agents = [agent for agent in registry.agents().values() if access.may_see(user, agent.name)]
-    pauses = Pause.objects.filter(agent__in=[Pause.EVERY_AGENT, *(agent.name for agent in agents)])
+    agents = registry.visible_to(user)
+    pauses = Pause.objects.filter(agent__in=[Pause.EVERY_AGENT, *agents])
     return {
-        "on_demo": any(providers.model_for(agent) == providers.DEMO for agent in agents),
+        "on_demo": any(providers.model_for(agent) == providers.DEMO for agent in agents.values()),
         "demo_chosen": settings.FABLE_MODEL == providers.DEMO,
         "no_worker": not Worker.objects.filter(alive_until__gt=timezone.now()).exists(),
         "pauses": pauses.order_by("agent"),

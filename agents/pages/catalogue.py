@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from agents import access, providers
+from agents import providers
 from agents.declare import registry
 from agents.declare.agent import Agent
 from agents.declare.tools import Tool, ToolSource
@@ -83,7 +83,7 @@ class Described:
 
     @cached_property
     def tools(self) -> list[Json]:
-        """Writes first. As plain data, because a template calls whatever is callable, and calling a Tool runs it."""
+        """Writes first."""
         declared = [entry for entry in self.agent.entries() if isinstance(entry, Tool)]
         listed = [tool for listing in self.listings for tool in listing.tools]
         return [
@@ -103,8 +103,7 @@ def visible_to(user: Actor) -> list[Described]:
     limits = list(AgentGroup.objects.order_by("group__name").values_list("agent", "group__name"))
     return [
         Described(agent, name in paused, [group for limited, group in limits if limited == name])
-        for name, agent in registry.agents().items()
-        if access.may_see(user, name)
+        for name, agent in registry.visible_to(user).items()
     ]
 
 

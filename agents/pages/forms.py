@@ -2,9 +2,11 @@ from typing import Any
 
 from django import forms
 
+from agents.declare import registry
 from agents.declare.agent import Agent
 from agents.jsontext import Json
 from agents.pages.schema_form import SchemaForm
+from agents.permissions import Actor
 
 
 class Message(forms.CharField):
@@ -20,6 +22,11 @@ def rehearsal_field() -> forms.BooleanField:
     return forms.BooleanField(
         required=False, help_text="Reads are real. No write runs: each is shown with the rule that it would meet."
     )
+
+
+def agent_field(user: Actor, required: bool = True) -> forms.ChoiceField:
+    choices = {"": "Choose an agent"} | {name: name for name in registry.visible_to(user)}
+    return forms.ChoiceField(choices=choices, required=required)
 
 
 def inputs_form(agent: Agent, data: Any, earlier: Json) -> SchemaForm:

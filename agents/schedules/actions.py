@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from django.db import transaction
 from django.utils import timezone
 
-from agents import access, actions, jsontext, limits
+from agents import actions, jsontext, limits, owned
 from agents.errors import Forbidden, require
 from agents.jsontext import Json
 from agents.models import Participant, Task
@@ -115,7 +115,7 @@ def require_owner(actor: Actor, schedule: Schedule) -> None:
 
 
 def why_stopped(schedule: Schedule) -> str | None:
-    if schedule.owner.has_perm(OPERATE) and access.may_see(schedule.owner, schedule.agent):
+    if owned.may_launch(schedule.owner, schedule.agent):
         return None
     return (
         f"Its owner, {schedule.owner.get_username()}, may no longer launch {schedule.agent}. "

@@ -5,12 +5,13 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import sql
 from agents.errors import Refusal
 from agents.schedules import actions
-from agents.schedules.models import Schedule, ScheduleQuerySet
+from agents.schedules.models import Schedule
 
 AT_ONCE = 50
 RETRY_AFTER = timedelta(seconds=30)
@@ -59,5 +60,5 @@ def _put_off(schedule_id: int, reason: str) -> None:
             actions.report("schedule.delayed", None, schedule, reason=reason)
 
 
-def _due(schedule_id: int) -> ScheduleQuerySet:
+def _due(schedule_id: int) -> QuerySet[Schedule]:
     return Schedule.objects.filter(pk=schedule_id, due_at__lte=timezone.now())

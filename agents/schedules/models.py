@@ -1,6 +1,5 @@
 import uuid
 from datetime import datetime
-from typing import Self
 
 from django.conf import settings
 from django.db import models
@@ -8,23 +7,11 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.text import Truncator
 
-from agents import access
-from agents.errors import NotFound
+from agents import owned
 from agents.fields import JSONTextField
 from agents.models import Task, TaskQuerySet
-from agents.permissions import ADMINISTER, OPERATE, Actor
+from agents.permissions import Actor
 from agents.schedules.times import Times
-
-
-class ScheduleQuerySet(models.QuerySet["Schedule"]):
-    def visible_to(self, user: Actor) -> Self:
-        return self.filter(access.visible(user))
-
-    def find(self, user: Actor, schedule_id: int) -> "Schedule":
-        try:
-            return self.visible_to(user).get(pk=schedule_id)
-        except Schedule.DoesNotExist:
-            raise NotFound(f"There is no schedule {schedule_id}.") from None
 
 
 class Schedule(models.Model):
@@ -51,7 +38,7 @@ class Schedule(models.Model):
     next_at = models.DateTimeField(null=True)  # The first time that has not; None while paused or stopped.
     due_at = models.DateTimeField(null=True)  # When a worker should look: `next_at`, or later after a refusal.
 
-    objects = ScheduleQuerySet.as_manager()
+    objects = owned.OwnedQuerySet["Schedule"].as_manager()
 
     class Meta:
         indexes = [models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="schedule_due")]
@@ -72,7 +59,7 @@ class Schedule(models.Model):
         return self.times.upcoming(timezone.now()) if self.next_at else []
 
     def may_be_changed_by(self, user: Actor) -> bool:
-        return user.has_perm(ADMINISTER) or (user.pk == self.owner_id and user.has_perm(OPERATE))
+        return owned.may_change(user, self.owner_id)
 
     def tasks_for(self, user: Actor) -> TaskQuerySet:
         """An edit may have changed the agent, so seeing the schedule does not mean seeing all of these."""

@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from agents import access, changes
+from agents import changes
 from agents.declare import registry
 from agents.errors import Invalid, require
 from agents.jsontext import Json
@@ -103,7 +103,7 @@ def delete(request: HttpRequest, schedule_id: int) -> HttpResponse:
 
 
 def _inputs_form(request: HttpRequest, name: str, schedule: Schedule | None, saving: bool) -> SchemaForm:
-    agent = registry.get(name) if access.may_see(request.user, name) else None
+    agent = registry.visible_to(request.user).get(name)
     data = request.POST if saving else None
     stored = schedule.inputs if schedule and schedule.agent == name else {}
     return inputs_form(agent, data, stored) if agent else SchemaForm({}, data, prefix="no-inputs")
