@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
@@ -54,12 +54,17 @@ class Script:
     times: list[float] = field(default_factory=list)  # When each request had arrived.
     answered: list[float] = field(default_factory=list)  # When each reply began.
     refusals: list[str] = field(default_factory=list)
+    _faults_left: dict[int, Iterator[Any]] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def told(self) -> list[Json]:
         """The latest tool results that the model was sent."""
         groups = ([b for b in m["content"] if b["type"] == "tool_result"] for m in self.requests[-1]["messages"][::-1])
         return next(filter(None, groups), [])
+
+    def next_fault(self, turn: Turn) -> Any:
+        """Leaves the turn as it is, since another script may have it too."""
+        return next(self._faults_left.setdefault(id(turn), iter(turn.faults)), None) if turn.faults else None
 
 
 class ScriptedModel(ThreadingHTTPServer):
@@ -86,8 +91,7 @@ class ScriptedModel(ThreadingHTTPServer):
 
     def script(self, *turns: Turn | str, **options: Any) -> Script:
         tag = f"[script {next(self._numbers)}]"
-        copies = [Turn(each) if isinstance(each, str) else replace(each, faults=[*each.faults]) for each in turns]
-        self.scripts[tag] = self.newest = Script(tag, copies, **options)
+        self.scripts[tag] = self.newest = Script(tag, [Turn(t) if isinstance(t, str) else t for t in turns], **options)
         return self.scripts[tag]
 
 
@@ -122,7 +126,7 @@ class _Handler(BaseHTTPRequestHandler):
         number = _turn_number(body["messages"])
         acting = body.get("tools") and body.get("tool_choice") != {"type": "none"}
         turn = script.turns[min(number, len(script.turns) - 1)] if acting else Turn(script.aside)
-        fault = turn.faults.pop(0) if turn.faults else None
+        fault = script.next_fault(turn)
         time.sleep(turn.delay)
         if isinstance(fault, int | tuple):
             status, message = fault if isinstance(fault, tuple) else (fault, "a scripted fault")

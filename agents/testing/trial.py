@@ -47,8 +47,8 @@ class Trial:
             model = self._model or self._stack.enter_context(ScriptedModel())
             self.script = model.script(*self._turns, **self._options)
             self._stack.enter_context(patch.dict(os.environ, model.environment))
-            main, router = _claude(agent.model, "claude-fable-5-2"), _claude(agent.router_model, SMALL_CLAUDE)
-            agent = replace(agent, model=main, router_model=router)
+            router = _claude(agent.router_model or settings.FABLE_ROUTER_MODEL, SMALL_CLAUDE)
+            agent = replace(agent, model=_claude(agent.model, "claude-fable-5-2"), router_model=router)
         self._stack.enter_context(patch.dict(registry.agents(), {agent.name: agent}))
         return self
 
