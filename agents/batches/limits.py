@@ -1,4 +1,4 @@
-"""Limits. docs/batches.md states them."""
+"""Limits. docs/limits.md states them."""
 
 ROWS = 10_000
 COLUMNS = 500
