@@ -10,18 +10,20 @@ from functools import cache
 from typing import Any, TypeVar
 
 from django.db import connections
-from django.db.models import Model
+from django.db.models import BooleanField, CharField, ForeignKey, IntegerField, Model, TextField
 
 from agents.jsontext import Json
 from agents.slots import Slots
 
 ROWS_PER_STATEMENT = 200
 ROWS_WORTH_PREPARING = 6
+SENT_AS_IS = (BooleanField, CharField, ForeignKey, IntegerField, TextField)
 
 Row = TypeVar("Row", bound=Model)
 
-# Hundreds of threads may wait on a model. Letting only a few at a time into the database keeps the pool small.
-_slots = Slots(6)
+# Hundreds of threads may wait on a model. More than a few at a time in the database would only fight for the
+# interpreter between statements.
+_slots = Slots(3)
 _thread = threading.local()
 
 
@@ -56,25 +58,30 @@ def query(statement: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...
         return cursor.fetchall() if cursor.description else []
 
 
-def quick(statement: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
+def quick(statement: str, parameters: Sequence[Any] = (), wait: bool = True) -> list[tuple[Any, ...]]:
     """`query` for a statement that runs often and has one good plan whatever its values, so it can stay prepared."""
     connection = connections["default"]
     run = getattr(connection, "run_prepared", None)
     watched = connection.queries_logged or connection.execute_wrappers
-    return run(statement, parameters) if run and not watched else query(statement, parameters)
+    return run(statement, parameters, wait) if run and not watched else query(statement, parameters)
+
+
+def write(statement: str, parameters: Sequence[Any]) -> None:
+    """`quick` with no result. In a transaction it may be sent, and fail, as late as the next statement or the commit."""
+    quick(statement, parameters, wait=False)
 
 
 def prepared(model: type[Model], values: Json) -> list[Any]:
     """The values as the model's fields would send them."""
-    connection, fields = connections["default"], _fields(model)
-    return [fields[name].get_db_prep_save(value, connection) for name, value in values.items()]
+    connection, encoders = connections["default"], _encoders(model)
+    return [encoders[name](value, connection) if name in encoders else value for name, value in values.items()]
 
 
 def insert(model: type[Model], rows: Sequence[Json], on_conflict: str = "") -> None:
     """Inserts rows that all have the same column names in the same order."""
     for start in range(0, len(rows), ROWS_PER_STATEMENT):
         chunk = rows[start : start + ROWS_PER_STATEMENT]
-        run = quick if len(chunk) <= ROWS_WORTH_PREPARING else query
+        run = write if len(chunk) <= ROWS_WORTH_PREPARING else query
         statement = _insertion(model, tuple(chunk[0]), len(chunk))
         run(f"{statement} {on_conflict}", [value for row in chunk for value in prepared(model, row)])
 
@@ -91,7 +98,7 @@ def create(row: Row) -> Row:
 def update(row: Model, *names: str) -> None:
     """`row.save(update_fields=names)`. It sends no signal."""
     values = prepared(type(row), {name: getattr(row, name) for name in names})
-    quick(f"UPDATE {row._meta.db_table} SET {assignments(names)} WHERE id = %s", [*values, row.pk])
+    write(f"UPDATE {row._meta.db_table} SET {assignments(names)} WHERE id = %s", [*values, row.pk])
 
 
 def select(
@@ -140,6 +147,11 @@ def _reading(
 def _insertion(model: type[Model], names: tuple[str, ...], count: int) -> str:
     quoted, places = ", ".join(f'"{name}"' for name in names), f"({', '.join(['%s'] * len(names))})"
     return f"INSERT INTO {model._meta.db_table} ({quoted}) VALUES {', '.join([places] * count)}"
+
+
+@cache
+def _encoders(model: type[Model]) -> dict[str, Callable[[Any, Any], Any]]:
+    return {name: field.get_db_prep_save for name, field in _fields(model).items() if not isinstance(field, SENT_AS_IS)}
 
 
 @cache

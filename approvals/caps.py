@@ -46,7 +46,7 @@ def reserve(call: str, allowances: Sequence[Allowance]) -> None:
 
 
 def release(call: str) -> None:
-    sql.quick('DELETE FROM approvals_reservation WHERE "call" = %s', [call])
+    sql.write('DELETE FROM approvals_reservation WHERE "call" = %s', [call])
 
 
 def forget_old() -> None:

@@ -66,10 +66,10 @@ class Journal:
         """A transaction that has checked the lease and holds the task's row. It saves what was and is added."""
         self.hold.check()
         with sql.borrowed(), transaction.atomic():
-            self._fence(fields)
+            poked = self._fence(fields)
             yield
             if self._parking or self._fenced < len(self._unsaved):
-                self._fence({})
+                self._bring_up_to_date(poked)
             self._save()
             live.changed(self.task)
 
@@ -86,28 +86,43 @@ class Journal:
         status = end["status"] if end else Task.Status.QUEUED if queued else Task.Status.WAITING
         self._parking = {"lease": "", "due_at": due_at, "status": status, "blocked": blocked, "recoveries": 0}
 
-    def _fence(self, fields: Json) -> None:
-        """Brings the task's row up to date if the lease is still this hold's, which also locks the row."""
+    def _fence(self, fields: Json) -> bool:
+        """Updates the task's row if the lease is still this hold's, which also locks it. Says if it is poked."""
+        fields, parking = self._changes(fields)
+        found = self._update(fields | parking, "AND NOT poked") if parking else []
+        self.released = bool(found)
+        if not (found := found or self._update(fields)):
+            raise lease.LeaseLost
+        # Only taking the news clears it: a step that was put off for a poke counts on the loop going round.
+        self.hold.poked = bool(found[0][0]) or (self.hold.poked and "poked" not in fields)
+        return bool(found[0][0])
+
+    def _bring_up_to_date(self, poked: bool) -> None:
+        """The same for a row that is locked already, so that the answer is known and need not be waited for."""
+        fields, parking = self._changes({})
+        self.released = bool(parking) and not poked
+        fields |= parking if self.released else {}
+        vars(self.task).update(fields)
+        sql.update(self.task, *fields)
+
+    def _changes(self, fields: Json) -> tuple[Json, Json]:
+        """What the row must be told, and what besides if the task may park."""
         if steps := [step for step, _ in self._unsaved[self._fenced :]]:
             fields |= self._totals(steps)
         self._fenced, parking, self._parking = len(self._unsaved), self._parking, {}
         if parking or time.monotonic() - self._indexed > INDEX_EVERY_SECONDS:
             fields["indexed_seq"] = self.transcript.seq
-        self.released = bool(parking) and self._update(fields | parking, "AND NOT poked")
-        if not (self.released or self._update(fields)):
-            raise lease.LeaseLost
+        return fields, parking
 
-    def _update(self, fields: Json, condition: str = "") -> bool:
+    def _update(self, fields: Json, condition: str = "") -> list[tuple[Any, ...]]:
         found = sql.quick(
             f"UPDATE agents_task SET {sql.assignments(fields) or 'lease = lease'}"
             f" WHERE id = %s AND lease = %s {condition} RETURNING poked",
             [*sql.prepared(Task, fields), self.task.pk, self.hold.token],
         )
         if found:
-            # Only taking the news clears it: a step that was put off for a poke counts on the loop going round.
-            self.hold.poked = bool(found[0][0]) or (self.hold.poked and "poked" not in fields)
             vars(self.task).update(fields)
-        return bool(found)
+        return found
 
     def _save(self) -> None:
         steps, self._unsaved, self._fenced = self._unsaved, [], 0

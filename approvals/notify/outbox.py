@@ -29,7 +29,7 @@ _INSERT_IF_ANYONE_LISTENS = (
 def record(action: str, task: Task | None, details: Json, **signal: Any) -> None:
     if task and action in TYPES:
         about = [TYPES[action].value, task.pk, details.get("approval"), task.agent, of_batch(task.launch_key)]
-        sql.quick(_INSERT_IF_ANYONE_LISTENS, [*about, *sql.prepared(Event, {"at": timezone.now()})])
+        sql.write(_INSERT_IF_ANYONE_LISTENS, [*about, *sql.prepared(Event, {"at": timezone.now()})])
 
 
 def of_batch(launch_key: str) -> bool:

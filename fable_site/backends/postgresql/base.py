@@ -1,19 +1,26 @@
 """Django's PostgreSQL backend, with prepared statements on request, and a pool that notices a restart for free."""
 
+import math
 import select
-from collections.abc import Sequence
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import psycopg
 from django.db.backends.postgresql import base
 from psycopg.pq import TransactionStatus
 
-STATEMENTS_KEPT = 500
+from fable_site.backends.postgresql.statements import Statements
+
+KEPT_WARM = 3
+JUST_USED_SECONDS = 0.01
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
     _suspect: set[str] = set()  # The aliases whose pool has just failed, for every thread.
-    _warm: dict[Any, Any] = {}  # For each pool, at most one connection.
+    _warm: defaultdict[Any, list[tuple[Any, float]]] = defaultdict(list)  # By pool, each with when it was last used.
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         if self.alias in self._suspect:
@@ -27,37 +34,73 @@ class DatabaseWrapper(base.DatabaseWrapper):
             raise
 
     def _live_connection(self, conn_params: dict[str, Any]) -> Any:
-        connection = self._warm.pop(self.pool, None) or super().get_new_connection(conn_params)
-        if self.pool and _has_hung_up(connection):
+        try:
+            connection, since = self._warm[self.pool].pop()
+        except IndexError:
+            connection, since = super().get_new_connection(conn_params), -math.inf
+        if self.pool and time.monotonic() - since > JUST_USED_SECONDS and _has_hung_up(connection):
             # Its neighbours went the same way. The pool's own check would find them one by one, sleeping in between.
-            connection.close()
-            self.pool.putconn(connection)
+            for each in (connection, *self._take_warm()):
+                each.close()
+                self.pool.putconn(each)
             self.pool.drain()
             connection = super().get_new_connection(conn_params)
         return connection
 
     def _close(self) -> None:
-        """Keeps one connection aside. The pool hands them out in rotation, so on a quiet site each would be cold."""
+        """Keeps a few connections aside, the last one on top. The pool goes in rotation, so each would be cold."""
+        self._statements.waiting.clear()
         connection = self.connection
         idle = self.pool and connection.autocommit and connection.pgconn.transaction_status == TransactionStatus.IDLE
-        if idle and connection._pool is self.pool and self._warm.setdefault(self.pool, connection) is connection:
+        if idle and connection._pool is self.pool and len(warm := self._warm[self.pool]) < KEPT_WARM:
             self.connection = None
+            warm.append((connection, time.monotonic()))
         else:
             super()._close()  # type: ignore[misc]
 
+    def _take_warm(self) -> Iterator[Any]:
+        with suppress(IndexError):
+            while True:
+                yield self._warm[self.pool].pop()[0]
+
     def close_pool(self) -> None:
-        if connection := self._warm.pop(self.pool, None):
+        for connection in self._take_warm():
             connection.close()
         super().close_pool()
 
-    def run_prepared(self, statement: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
-        """A quarter of the cost of Django's cursor, which quotes each value and has the statement planned again."""
+    def run_prepared(self, statement: str, parameters: Sequence[Any], wait: bool) -> list[tuple[Any, ...]]:
+        """In a transaction, a statement that nobody will `wait` for travels with the next one, or with the commit."""
         self.ensure_connection()
         self.validate_no_broken_transaction()
-        self.connection.prepared_max = STATEMENTS_KEPT
         with self.wrap_database_errors:
-            cursor = psycopg.Cursor(self.connection).execute(statement, parameters, prepare=True)
-            return cursor.fetchall() if cursor.rownumber is not None else []
+            self._statements.add(statement, parameters)
+            return self._statements.send() if wait or self.autocommit else []
+
+    @property
+    def _statements(self) -> Statements:
+        if not hasattr(self.connection, "statements"):
+            self.connection.statements = Statements(self.connection)
+        return self.connection.statements
+
+    def create_cursor(self, name: str | None = None) -> Any:
+        """Everything else that Django runs, savepoints included, takes a new cursor first."""
+        if self._statements.waiting:
+            self._statements.send()
+        return super().create_cursor(name)
+
+    def _commit(self) -> None:
+        if self.connection:
+            with self.wrap_database_errors:
+                self._statements.commit()
+
+    def _rollback(self) -> None:
+        if self.connection:
+            self._statements.waiting.clear()
+        super()._rollback()  # type: ignore[misc]
+
+    def _savepoint_rollback(self, sid: str) -> None:
+        self._statements.waiting.clear()  # Whatever came before the savepoint was sent with it.
+        super()._savepoint_rollback(sid)  # type: ignore[misc]
 
 
 def _has_hung_up(connection: Any) -> bool:

@@ -27,7 +27,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         except IndexError:
             return super().get_new_connection(conn_params)
 
-    def run_prepared(self, statement: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
+    def run_prepared(self, statement: str, parameters: Sequence[Any], wait: bool) -> list[tuple[Any, ...]]:
         self.ensure_connection()
         self.validate_no_broken_transaction()
         if alone := not self.in_atomic_block and not statement.lstrip().startswith("SELECT"):
