@@ -5,6 +5,7 @@ import time
 from functools import partial
 
 from celery import shared_task
+from django.conf import settings
 from django.utils import timezone
 
 from agents import live, sql
@@ -33,9 +34,9 @@ def lock(task_id: int) -> Task:
 
 def wake(task: Task) -> None:
     """Has the task's holder, or else any worker, look at what this transaction stored."""
-    [(task.status,)] = sql.quick(
+    sql.write(
         "UPDATE agents_task SET poked = TRUE, blocked = '', due_at = CASE WHEN lease = '' THEN %s ELSE due_at END,"
-        " status = CASE WHEN status = 'waiting' THEN 'queued' ELSE status END WHERE id = %s RETURNING status",
+        " status = CASE WHEN status = 'waiting' THEN 'queued' ELSE status END WHERE id = %s",
         [*sql.prepared(Task, {"due_at": timezone.now()}), task.pk],
     )
     hint(task.pk)
@@ -51,7 +52,10 @@ def _send(task_id: int) -> None:
     if time.monotonic() < _quiet_until:
         return
     try:
-        advance.apply_async((task_id,))
+        with advance.app.producer_or_acquire() as producer:
+            # The least that Celery's protocol takes. `apply_async` costs three times as much, on a person's click.
+            headers = {"task": advance.name, "id": f"{task_id}-{time.time_ns()}"}
+            producer.publish([[task_id], {}, {}], routing_key=settings.CELERY_TASK_DEFAULT_QUEUE, headers=headers)
     except Exception as error:
         _quiet_until = time.monotonic() + QUIET_AFTER_FAILURE_SECONDS
         logger.warning("The queue cannot be reached, so workers will find tasks by sweeping: %s", error)

@@ -141,7 +141,6 @@ if FABLE_DATABASE_URL:
         "pool": {"min_size": 2, "max_size": 16, "timeout": 10, "reconnect_timeout": 2},
         "connect_timeout": 5,
         "tcp_user_timeout": 30_000,
-        "prepare_threshold": 2**31,  # Only when asked. None would mean never.
         # A stalled worker must not keep a task's row locked for longer than its lease. JIT costs short queries dear.
         "options": f"-c idle_in_transaction_session_timeout={int(FABLE_LEASE_SECONDS * 1000)} -c jit=off",
     } | DATABASES["default"].get("OPTIONS", {})
@@ -162,7 +161,7 @@ else:
 CHANNEL_LAYERS: dict[str, Any]
 if FABLE_REDIS_URL:
     CELERY_BROKER_URL = FABLE_REDIS_URL
-    CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 1, "max_retries": 0}
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 1, "max_retries": 0, "ack_emulation": False}
     CHANNEL_LAYERS = {
         "default": {
             "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
