@@ -3,7 +3,6 @@
 import os
 from typing import Any
 
-from a2wsgi import WSGIMiddleware
 from channels.routing import ProtocolTypeRouter, URLRouter
 from django.core.wsgi import get_wsgi_application
 
@@ -12,10 +11,9 @@ django_application: Any = get_wsgi_application()
 
 from agents.live import consumers  # noqa: E402
 from agents.live.hub import hub  # noqa: E402
+from fable_site.bridge import Bridge  # noqa: E402
 from fable_site.operations.intake import Intake  # noqa: E402
 from fable_site.sockets import Credentials  # noqa: E402
-
-REQUEST_THREADS = 12
 
 
 async def lifespan(scope: dict[str, Any], receive: Any, send: Any) -> None:
@@ -28,7 +26,7 @@ async def lifespan(scope: dict[str, Any], receive: Any, send: Any) -> None:
 
 application = ProtocolTypeRouter(
     {
-        "http": Intake(WSGIMiddleware(django_application, workers=REQUEST_THREADS)),
+        "http": Intake(Bridge(django_application)),
         "websocket": Credentials(URLRouter(consumers.urlpatterns)),
         "lifespan": lifespan,
     }

@@ -5,6 +5,7 @@ It also gives a chunked body a length, without which Django would read it as emp
 
 import asyncio
 import json
+from io import BytesIO
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
@@ -12,6 +13,7 @@ from django.db import InterfaceError, OperationalError
 
 from agents import limits, sql
 from agents.errors import Refusal, TooLarge, TooMany
+from fable_site.bridge import Bridge
 from fable_site.sockets import Credentials
 
 Scope = dict[str, Any]
@@ -31,13 +33,15 @@ class Unavailable(Refusal):
 
 
 class Intake:
-    def __init__(self, application: Any) -> None:
+    def __init__(self, application: Bridge) -> None:
         self.application, self.arriving = application, 0
         self._with_credentials = Credentials(self._take)
 
     async def __call__(self, scope: Scope, receive: Any, send: Any) -> None:
-        has_body = any(name in FRAMING for name, _ in scope["headers"])
-        await (self._with_credentials if has_body else self.application)(scope, receive, send)
+        if any(name in FRAMING for name, _ in scope["headers"]):
+            await self._with_credentials(scope, receive, send)
+        else:
+            await self.application(scope, BytesIO(), send)
 
     async def _take(self, scope: Scope, receive: Any, send: Any) -> None:
         with SpooledTemporaryFile(IN_MEMORY_BYTES) as body:
@@ -71,14 +75,10 @@ class Intake:
                 raise TooSlow("The rest of the request did not arrive. Send it again.") from None
 
     async def _pass_on(self, scope: Scope, body: IO[bytes], send: Any) -> None:
-        size = body.tell()
-        body.seek(0)
-
-        async def replay() -> Scope:
-            return {"type": "http.request", "body": body.read(MB), "more_body": body.tell() < size}
-
         headers = [header for header in scope["headers"] if header[0] not in FRAMING]
-        await self.application(scope | {"headers": [*headers, (b"content-length", b"%d" % size)]}, replay, send)
+        headers.append((b"content-length", b"%d" % body.tell()))
+        body.seek(0)
+        await self.application(scope | {"headers": headers}, body, send)
 
 
 async def _allowance_for_files(scope: Scope, headers: dict[bytes, bytes], size: int) -> int:
