@@ -116,12 +116,12 @@ def _start_worker(concurrency: int) -> Sweeper:
 
 def _warm_up() -> None:
     """The SDK and the price list take seconds to load. Better now than in the first task."""
-    from agents.engine import budget
+    from agents.engine import prices
     from agents.providers import claude
     from agents.providers.interface import Usage
 
     if not claude.missing_setup():
         import anthropic  # noqa: F401
 
-        budget.price("claude-fable-5", Usage())
+        prices.price("claude-fable-5", Usage())
         gc.freeze()

@@ -2,13 +2,12 @@
 
 import random
 import time
-from dataclasses import asdict
 from datetime import datetime, timedelta
 
 from django.utils import timezone
 
 from agents import live, signals, sql
-from agents.engine import budget
+from agents.engine import prices
 from agents.engine.invoke import safe
 from agents.engine.run import Run, TaskFailed
 from agents.jsontext import Json, clean
@@ -59,8 +58,8 @@ def ask(run: Run, request: Request, stream: bool = False) -> tuple[Reply, Json]:
             _back_off(run, request.model, error)
             raise NotNow from error
         raise TaskFailed(safe(str(error))) from error
-    cost = budget.price(request.model, reply.usage)
-    spent = {"usage": asdict(reply.usage), "cost_usd": None if cost is None else f"{cost:f}"}
+    cost = prices.price(request.model, reply.usage)
+    spent = {"usage": dict(vars(reply.usage)), "cost_usd": None if cost is None else f"{cost.normalize():f}"}
     signals.model_asked.send(None, model=request.model, seconds=time.monotonic() - began, spent=spent)
     return reply, spent | {"ms": round((time.monotonic() - began) * 1000)}
 

@@ -1,4 +1,4 @@
-"""What a model call costs, and the limits that are checked before each one."""
+"""The limits that are checked before each model call."""
 
 from decimal import Decimal
 
@@ -9,28 +9,6 @@ from agents import sql
 from agents.declare.agent import Agent
 from agents.engine.transcript import Transcript
 from agents.models import DailySpend
-from agents.providers import DEMO
-from agents.providers.interface import Usage
-
-
-def price(model: str, usage: Usage) -> Decimal | None:
-    """In US dollars, or None if the model's price is not known."""
-    if model == DEMO:
-        return Decimal(0)
-    import genai_prices
-
-    prefix, _, name = model.partition(":")
-    provider, name = ("openai", name) if prefix in ("openai", "openai-text") else ("anthropic", model)
-    counts = genai_prices.Usage(
-        input_tokens=usage.input + usage.cache_read + usage.cache_write,
-        cache_read_tokens=usage.cache_read,
-        cache_write_tokens=usage.cache_write,
-        output_tokens=usage.output,
-    )
-    try:
-        return genai_prices.calc_price(counts, name, provider_id=provider).total_price
-    except (LookupError, ValueError):
-        return None
 
 
 def record(cost: Decimal) -> None:

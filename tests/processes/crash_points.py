@@ -20,7 +20,7 @@ from django.utils import timezone  # noqa: E402
 
 from agents import Agent, ToolError, actions, tool  # noqa: E402
 from agents.declare import registry  # noqa: E402
-from agents.engine import budget, outcomes  # noqa: E402
+from agents.engine import outcomes, prices  # noqa: E402
 from agents.models import Task  # noqa: E402
 from agents.providers import wire  # noqa: E402
 from agents.providers.interface import Usage  # noqa: E402
@@ -92,7 +92,7 @@ def second_life(ref):
 def main():
     outcomes.BACKOFF_SECONDS = 0
     registry.agents()["bank"] = AGENT
-    budget.price("claude-fable-5-2", Usage())
+    prices.price("claude-fable-5-2", Usage())
     wire.tls()
     assert in_child(lambda: call_command("migrate", verbosity=0, skip_checks=True)) == 0
     with ScriptedModel() as model:
