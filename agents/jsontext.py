@@ -82,6 +82,15 @@ def exact(value: Any) -> Any:
     return pydantic_core.to_jsonable_python(value)
 
 
+def same(one: Any, other: Any) -> bool:
+    """`==` for JSON values, except that true is not 1 and false is not 0."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(same(item, other[key]) for key, item in one.items())
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(same, one, other))
+    return one == other and isinstance(one, bool) == isinstance(other, bool)
+
+
 def plain(value: Any) -> Any:
     """The value as JSON types. A Decimal becomes a string."""
     return loads(dumps(value))

@@ -27,9 +27,13 @@ def advance(task_id: int) -> None:
 
 def lock(task_id: int) -> Task:
     """Locks the task's row for the rest of the transaction. Call it before changing anything else about a task."""
-    for task in sql.select(Task, "id = %s", [task_id], without=("prompt", "result"), lock=True):
+    for task in lock_where("id = %s", task_id):
         return task
     raise NotFound(f"There is no task {task_id}.")
+
+
+def lock_where(condition: str, value: int) -> list[Task]:
+    return sql.select(Task, condition, [value], without=("prompt", "result"), lock=True)
 
 
 def wake(task: Task) -> None:

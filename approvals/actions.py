@@ -6,7 +6,7 @@ from typing import Literal
 
 from django.db import transaction
 
-from agents import access, limits, live, previews, sql, tasks
+from agents import access, jsontext, limits, live, previews, sql, tasks
 from agents.actions import checked_text
 from agents.declare.parameters import Arguments
 from agents.engine import stragglers
@@ -27,9 +27,10 @@ HOW_TO_DECIDE = {
 }
 
 
-def find(actor: Actor, approval_id: int) -> Approval:
-    for card in sql.select(Approval, "id = %s", [approval_id]) if 0 < approval_id < 2**63 else []:
-        if access.may_see(actor, card.agent):
+def find(actor: Actor, approval_id: int, lock: bool = False) -> Approval:
+    if 0 < approval_id < 2**63:
+        card = cards.lock(approval_id) if lock else next(iter(sql.select(Approval, "id = %s", [approval_id])), None)
+        if card and access.may_see(actor, card.agent):
             return card
     raise NotFound(f"There is no approval {approval_id}.")
 
@@ -41,7 +42,7 @@ def approve(
     comment = _comment(comment)
     examined = None if arguments is None else _examine(actor, approval_id, revision, arguments)
     with _deciding(actor, approval_id, revision, Kind.APPROVAL) as card:
-        if examined and examined[0].json != card.arguments:
+        if examined and not jsontext.same(examined[0].json, card.arguments):
             _edit(actor, card, *examined)
             if standing.why_not(actor, card):  # The edit has put the call before other people.
                 return card
@@ -92,9 +93,8 @@ def decide_several(
 def _deciding(actor: Actor, approval_id: int, revision: int, kind: str) -> Iterator[Approval]:
     """A transaction in which the card is pending, is what the actor saw, and is theirs to decide."""
     require(actor, standing.permission_for(kind))
-    task_id = find(actor, approval_id).task_id
     with transaction.atomic():
-        card = cards.lock(approval_id, task_id)
+        card = find(actor, approval_id, lock=True)
         cards.refresh(card)
         if not (refusal := _refusal(actor, card, revision, kind)):
             yield card

@@ -18,12 +18,13 @@ from approvals.policy import Requirement, Ruling
 Kind, Status = Approval.Kind, Approval.Status
 
 
-def lock(card_id: int, task_id: int) -> Approval:
+def lock(card_id: int) -> Approval | None:
     """The card as it is once its task is locked."""
-    task = tasks.lock(task_id)
-    [card] = sql.select(Approval, "id = %s", [card_id])
-    card.task = task
-    return card
+    for task in tasks.lock_where("id = (SELECT task_id FROM approvals_approval WHERE id = %s)", card_id):
+        for card in sql.select(Approval, "id = %s", [card_id]):
+            card.task = task
+            return card
+    return None
 
 
 def tell(verb: str, card: Approval, actor: Actor = None, **details: Any) -> None:

@@ -4,18 +4,17 @@ from django.db import transaction
 from django.utils import timezone
 
 from agents import sql
-from agents.errors import NotFound
 from approvals import cards, policy, rulebook
 from approvals.models import Approval, Rule
 
 BATCH = 200
 
-_DUE = f"SELECT id, task_id FROM approvals_approval WHERE status = 'pending' AND expires_at <= %s LIMIT {BATCH}"
+_DUE = f"SELECT id FROM approvals_approval WHERE status = 'pending' AND expires_at <= %s LIMIT {BATCH}"
 
 
 def expire() -> None:
-    for card_id, task_id in sql.query(_DUE, sql.prepared(Approval, {"expires_at": timezone.now()})):
-        _refresh(card_id, task_id)
+    for (card_id,) in sql.query(_DUE, sql.prepared(Approval, {"expires_at": timezone.now()})):
+        _refresh(card_id)
 
 
 def bind() -> None:
@@ -30,14 +29,12 @@ def bind() -> None:
         if card.kind == Approval.Kind.APPROVAL:
             ruling = cards.ruling_on(card, book)
             if ruling.action == "deny" or policy.tightened(card.requirements, ruling.required) != card.requirements:
-                _refresh(card.pk, card.task_id)
+                _refresh(card.pk)
     for rule_id, stamp, _ in unbound:
         Rule.objects.filter(pk=rule_id, stamp=stamp).update(bound_up_to=batch[-1].pk if len(batch) == BATCH else None)
 
 
-def _refresh(card_id: int, task_id: int) -> None:
-    try:
-        with transaction.atomic():
-            cards.refresh(cards.lock(card_id, task_id))
-    except NotFound:
-        pass  # The task was deleted meanwhile.
+def _refresh(card_id: int) -> None:
+    with transaction.atomic():
+        if card := cards.lock(card_id):  # Or its task was deleted meanwhile.
+            cards.refresh(card)

@@ -3,7 +3,7 @@
 from typing import Any
 from zlib import crc32
 
-from agents import sql
+from agents import jsontext, sql
 from agents.engine.gate import Decision, Doubt, Proposal, Verdict
 from agents.models import Call, Task
 from approvals import caps, cards, policy, repeats, rulebook, standing
@@ -124,7 +124,8 @@ def _take_turn(keys: list[str]) -> None:
 
 
 def _check_approved(card: Approval, proposal: Proposal, ruling: Ruling) -> Verdict:
-    if (card.status, card.revision, card.arguments) != (Status.APPROVED, proposal.revision, proposal.arguments.json):
+    approved = (card.status, card.revision) == (Status.APPROVED, proposal.revision)
+    if not (approved and jsontext.same(card.arguments, proposal.arguments.json)):
         return Verdict("deny", reason="It is not what was approved.")
     if ruling.action == "deny":
         cards.deny(card, ruling)
@@ -137,7 +138,7 @@ def _check_approved(card: Approval, proposal: Proposal, ruling: Ruling) -> Verdi
 
 def _take_moved_facts(card: Approval, proposal: Proposal) -> str:
     preview = proposal.preview
-    if (card.facts, bool(card.preview_error)) == (preview.facts, bool(preview.error)):
+    if jsontext.same(card.facts, preview.facts) and bool(card.preview_error) == bool(preview.error):
         return ""
     card.earlier_facts, card.facts, card.preview_error = card.facts, preview.facts, preview.error
     cards.revise(card)

@@ -72,10 +72,10 @@ class TypedParameters:
         for path in _flags_made_numbers(given, arguments.json):
             raise Invalid(f"{path}: Input should be a number, not true or false")
         for _ in range(2):
-            if arguments.json == given:
+            if jsontext.same(arguments.json, given):
                 return arguments
             arguments = self._parse(given := arguments.json)
-        if changing := [name for name, value in arguments.json.items() if value != given[name]]:
+        if changing := [name for name, value in arguments.json.items() if not jsontext.same(value, given[name])]:
             raise Invalid(f"{changing[0]}: The tool's validator changes this value each time, so it cannot run.")
         return arguments
 

@@ -38,7 +38,7 @@ def _take_decisions(run: Run) -> None:
 
 
 def _decide(run: Run, call: Call, decision: Decision) -> None:
-    edited = decision.arguments if decision.arguments != call.arguments else None
+    edited = None if jsontext.same(decision.arguments, call.arguments) else decision.arguments
     logged = vars(decision) | {"arguments": edited, "comment": decision.comment or None, "by": decision.by or None}
     run.journal.add("decision", call, **logged)
     run.journal.index.exact.pop(call.id, None)

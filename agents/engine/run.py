@@ -83,7 +83,7 @@ class Run:
             arguments = tool.parameters.validate(call.arguments)
         except Invalid as error:
             raise Invalid(f"The arguments are no longer valid for {call.tool}: {error}") from error
-        if arguments.json != call.arguments:
+        if not jsontext.same(arguments.json, call.arguments):
             raise Invalid(f"The arguments no longer validate to the same values for {call.tool}.")
         self.journal.index.exact[call.id] = arguments.exact
         return tool, arguments
@@ -126,7 +126,11 @@ class Run:
         """In how many turns in a row, just before this one, the same call failed."""
         count = 0
         for turn in reversed(self.transcript.turns[:-1]):
-            same = [other for other in turn.calls if (other.tool, other.arguments) == (call.tool, call.arguments)]
+            same = [
+                other
+                for other in turn.calls
+                if other.tool == call.tool and jsontext.same(other.arguments, call.arguments)
+            ]
             if not same or any(other.outcome in NOT_FAILURES for other in same):
                 break
             count += 1
@@ -163,7 +167,7 @@ def error_text(message: str, suggestion: str | None) -> str:
 
 def _approval_notes(call: Call) -> list[str]:
     notes = []
-    if call.edited_from is not None and call.edited_from != call.arguments:
+    if call.edited_from is not None and not jsontext.same(call.edited_from, call.arguments):
         was, now = jsontext.dumps(call.edited_from), jsontext.dumps(call.arguments)
         notes.append(f"A person edited this call before approving it. You asked for {was}; it was changed to {now}.")
     if call.decision and call.decision.get("comment"):

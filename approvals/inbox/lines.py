@@ -3,7 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
-from agents.jsontext import Json
+from agents.jsontext import Json, same
 from agents.pages.wording import label
 
 CODE_NAMES = {"code", "script", "sql", "command"}
@@ -46,8 +46,7 @@ def of_facts(facts: Json) -> list[Line]:
 
 
 def _line(name: str, before: Any, after: Any) -> Line:
-    same = before == after and isinstance(before, bool) == isinstance(after, bool)
-    return Line(label(name), after, not same, before)
+    return Line(label(name), after, not same(before, after), before)
 
 
 def _is_code(name: str, value: Any, declared: Any) -> bool:

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from agents import tool
 from agents.errors import Invalid
 from agents.testing import call
 from agents.testing.trial import work
@@ -65,3 +66,29 @@ def test_a_plan_is_not_edited_knows_no_rules_and_approves_no_write(rule, launch,
         trial.approve(arguments={"items": ["Pay twice"]})
     trial.approve()
     assert ([each.tool for each in trial.waiting], ledger()) == (["pay"], [])
+
+
+@pytest.mark.parametrize(("asked", "edited"), [(1, True), (False, 0), ([{"on": 1}], [{"on": True}])])
+def test_an_edit_between_a_flag_and_a_number_is_an_edit(launch, asked, edited):
+    ran = []
+
+    @tool
+    def put(values: dict) -> None:
+        """Store some settings."""
+        ran.append(repr(values["a"]))
+
+    trial = launch(call("put", values={"a": asked}), "Done.", agent=replace(bank, tools=[put]))
+    trial.approve(arguments={"values": {"a": edited}})
+    assert ran == [repr(edited)] and "edited" in str(trial.script.told)
+
+
+def test_a_fact_that_turns_from_a_number_into_a_flag_has_moved(launch, card):
+    facts = iter([1, True, True])
+
+    @tool(preview=lambda: {"open": next(facts)})
+    def close() -> None:
+        """Close the account."""
+
+    trial = launch(call("close"), "Done.", agent=replace(bank, tools=[close]))
+    trial.approve()
+    assert (card(trial).pending, card(trial).revision) == (True, 2)
