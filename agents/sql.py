@@ -67,7 +67,7 @@ def quick(statement: str, parameters: Sequence[Any] = (), wait: bool = True) -> 
 
 
 def write(statement: str, parameters: Sequence[Any]) -> None:
-    """`quick` with no result. In a transaction it may be sent, and fail, as late as the next statement or the commit."""
+    """`quick` with no result. In a transaction it may be sent, and so fail, with the next statement or commit."""
     quick(statement, parameters, wait=False)
 
 
@@ -110,6 +110,20 @@ def select(
     return instances(model, found, without)
 
 
+def select_with(
+    model: type[Row], related: str, where: str, parameters: Sequence[Any], without: tuple[str, ...] = ()
+) -> list[Row]:
+    """`select`, with the row that each one's foreign key points to. That row goes `without` these fields."""
+    key: Any = model._meta.get_field(related)
+    table, other, width = model._meta.db_table, key.related_model, len(_fields(model))
+    joined = f"{table} JOIN {other._meta.db_table} ON {other._meta.db_table}.id = {table}.{key.column}"
+    found = quick(f"SELECT {columns(model)}, {columns(other, without)} FROM {joined} WHERE {where}", parameters)
+    rows = instances(model, [values[:width] for values in found])
+    for row, pointed_to in zip(rows, instances(other, [values[width:] for values in found], without), strict=True):
+        key.set_cached_value(row, pointed_to)
+    return rows
+
+
 def instances(model: type[Row], rows: list[tuple[Any, ...]], without: tuple[str, ...] = ()) -> list[Row]:
     """From rows that have the model's `columns`."""
     connection, (names, converters) = connections["default"], _reading(model, without)
@@ -127,7 +141,7 @@ def assignments(names: Sequence[str] | Json) -> str:
 
 @cache
 def columns(model: type[Model], without: tuple[str, ...] = ()) -> str:
-    return ", ".join(f'"{name}"' for name in _reading(model, without)[0])
+    return ", ".join(f'{model._meta.db_table}."{name}"' for name in _reading(model, without)[0])
 
 
 @cache

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from django.contrib.auth import get_user_model
 from ninja import Schema
 from pydantic import Field
 
-from agents import sql
 from agents.jsontext import Json
 from agents.permissions import ADMINISTER, Actor
-from approvals.models import Approval, Vote
+from approvals import standing
+from approvals.models import Approval
 
 
 class RequirementOut(Schema):
@@ -74,8 +73,8 @@ def describe(cards: Sequence[Approval], user: Actor) -> list[Json]:
     if not cards:
         return []
     votes = defaultdict(list)
-    for vote, by in _votes([card.pk for card in cards]):
-        votes[vote.approval_id].append({"by": by, "comment": vote.comment, "at": vote.at})
+    for vote in standing.votes_on([card.pk for card in cards]):
+        votes[vote.approval_id].append({"by": vote.user.get_username(), "comment": vote.comment, "at": vote.at})
     admin = user.has_perm(ADMINISTER)
     return [
         {name: getattr(card, name) for name in AS_STORED}
@@ -83,11 +82,3 @@ def describe(cards: Sequence[Approval], user: Actor) -> list[Json]:
         | {"task": card.task_id, "votes": votes[card.pk], "traceback": (admin and card.traceback) or None}
         for card in cards
     ]
-
-
-def _votes(card_ids: list[int]) -> list[tuple[Vote, str]]:
-    """Each with its voter's name, in one statement: every decision and every poll asks for this."""
-    name = f"(SELECT username FROM {get_user_model()._meta.db_table} AS person WHERE person.id = user_id)"
-    where = f"approval_id IN ({', '.join(['%s'] * len(card_ids))}) ORDER BY id"
-    rows = sql.quick(f"SELECT {name}, {sql.columns(Vote)} FROM approvals_vote WHERE {where}", card_ids)
-    return list(zip(sql.instances(Vote, [row[1:] for row in rows]), (row[0] for row in rows), strict=True))

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from django.contrib.auth import get_user_model
 from django.db.models import Exists, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import StrIndex
 from django.db.models.lookups import GreaterThan
@@ -16,6 +15,8 @@ from approvals.models import Approval, Vote
 from approvals.policy import Requirement, Voter
 
 Kind = Approval.Kind
+
+VOTER_NEEDS_NOT = ("password", "last_login", "date_joined")
 
 
 class Progress(NamedTuple):
@@ -48,10 +49,12 @@ def why_not(user: Actor, card: Approval) -> str | None:
 
 def votes(card: Approval) -> list[Vote]:
     """In the order that they were cast, each with its voter as they are now."""
-    cast = sql.select(Vote, "approval_id = %s ORDER BY id", [card.pk])
-    for vote in cast:
-        [vote.user] = sql.select(get_user_model(), "id = %s", [vote.user_id])
-    return cast
+    return votes_on([card.pk])
+
+
+def votes_on(card_ids: Sequence[int]) -> list[Vote]:
+    where = f"approval_id IN ({', '.join(['%s'] * len(card_ids))}) ORDER BY approvals_vote.id"
+    return sql.select_with(Vote, "user", where, card_ids, without=VOTER_NEEDS_NOT)
 
 
 def counted(card: Approval, cast: Sequence[Vote]) -> dict[Vote, Voter]:
@@ -60,9 +63,9 @@ def counted(card: Approval, cast: Sequence[Vote]) -> dict[Vote, Voter]:
     return {vote: voter for vote, voter in voters.items() if policy.may_vote(card.requirements, voter)}
 
 
-def progress(card: Approval, cast: Sequence[Vote] | None = None) -> list[Progress]:
+def progress(card: Approval, cast: Sequence[Vote]) -> list[Progress]:
     """How far each requirement is met."""
-    voters = counted(card, votes(card) if cast is None else cast).values()
+    voters = counted(card, cast).values()
     return [Progress(each, each.votes(voters)) for each in card.requirements]
 
 
