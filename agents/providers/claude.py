@@ -48,6 +48,8 @@ def complete(request: Request, on_text: Callable[[str], None]) -> Reply:
             raise wire.explained(request.model, KEY, response.status_code, _refusal(response), response.headers)
     except wire.StreamError as error:
         raise wire.explained(request.model, KEY, None, error.body, {}) from error
+    except (httpx2.InvalidURL, httpx2.UnsupportedProtocol) as error:
+        raise ModelError(f"ANTHROPIC_BASE_URL is not an http or https address: {error}") from error
     except (anthropic.APIConnectionError, httpx2.RequestError) as error:
         raise ModelBusy(f"The connection to the model failed: {error.__cause__ or error}.") from error
     except anthropic.AnthropicError as error:

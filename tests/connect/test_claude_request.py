@@ -1,0 +1,101 @@
+"""Fable sends its own requests to Claude. They must be the ones that the SDK would send."""
+
+import json
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import anthropic
+import pytest
+
+from agents.providers import claude, wire
+from agents.providers.interface import ModelBusy, ModelError, Request
+
+REQUEST = Request(agent="a", model="claude-fable-5", system="Help.", tools=[], messages=[], max_tokens=10)
+FEDERATION = {
+    "ANTHROPIC_FEDERATION_RULE_ID": "rule",
+    "ANTHROPIC_ORGANIZATION_ID": "organisation",
+    "ANTHROPIC_IDENTITY_TOKEN": "identity",
+}
+
+
+class Recorder(BaseHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        if self.path.endswith("/oauth/token"):
+            status, body = 200, json.dumps({"access_token": "exchanged", "token_type": "Bearer", "expires_in": 3600})
+        else:
+            headers = {name.lower(): value for name, value in self.headers.items()}
+            self.server.seen.append((self.path, headers))
+            status, body = 502, "<h1>Bad gateway</h1>"
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+
+@pytest.fixture
+def server(monkeypatch, tmp_path):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Recorder) as running:
+        running.seen, running.url = [], f"http://127.0.0.1:{running.server_port}"
+        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", f"{running.url}/gateway")
+        monkeypatch.setenv("ANTHROPIC_CONFIG_DIR", str(tmp_path))
+        monkeypatch.setattr(wire, "_idle", {})
+        claude._endpoint.cache_clear()
+        yield running
+        claude._endpoint.cache_clear()
+        running.shutdown()
+
+
+def ask():
+    claude.complete(REQUEST, lambda text: None)
+
+
+@pytest.mark.parametrize(
+    "environment",
+    [
+        {"ANTHROPIC_API_KEY": "a-key"},
+        {"ANTHROPIC_API_KEY": " a-key\n"},
+        {"ANTHROPIC_AUTH_TOKEN": "a-token", "ANTHROPIC_CUSTOM_HEADERS": "X-Team: ops\nanthropic-beta: some-beta"},
+        FEDERATION,
+    ],
+)
+def test_the_address_and_headers_are_the_sdks(server, monkeypatch, environment):
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(ModelBusy, match="Bad gateway"):
+        ask()
+    with suppress(anthropic.APIStatusError):
+        anthropic.Anthropic(max_retries=0).post("/v1/messages", body=claude._body(REQUEST), cast_to=object)
+    (path, ours), (expected_path, theirs) = server.seen
+    transport = ("x-stainless-", "accept-encoding", "connection")
+    assert path == expected_path == "/gateway/v1/messages"
+    assert ours.items() >= {name: value for name, value in theirs.items() if not name.startswith(transport)}.items()
+
+
+def test_a_proxy_in_the_environment_is_used(server, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://claude.invalid")
+    monkeypatch.setenv("http_proxy", server.url)
+    with pytest.raises(ModelBusy):
+        ask()
+    assert [path for path, _ in server.seen] == ["http://claude.invalid/v1/messages"]
+
+
+@pytest.mark.parametrize("key", ["first half\nsecond-half", "“second-half”"])
+def test_a_key_that_no_header_can_hold_is_named_and_not_quoted(server, monkeypatch, key):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", key)
+    with pytest.raises(ModelError, match="ANTHROPIC_API_KEY") as refusal:
+        ask()
+    assert "second-half" not in str(refusal.value) and not server.seen
+
+
+@pytest.mark.parametrize("address", ["localhost:8089", "http://127.0.0.1:port", "ftp://127.0.0.1"])
+def test_a_wrong_address_is_named_and_not_retried(server, monkeypatch, address):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", address)
+    with pytest.raises(ModelError, match="ANTHROPIC_BASE_URL") as refusal:
+        ask()
+    assert not isinstance(refusal.value, ModelBusy)
