@@ -147,7 +147,7 @@ def launchable(actor: Actor, name: str) -> Agent:
     require(actor, OPERATE)
     agent = registry.get(name)
     if not (agent and access.may_see(actor, name)):
-        names = ", ".join(other for other in registry.agents() if access.may_see(actor, other))
+        names = ", ".join(registry.visible_to(actor))
         raise Invalid(f"There is no agent named {name[:64]!r}. The agents are: {names}.")
     if reason := providers.why_unavailable(agent):
         raise Invalid(reason)

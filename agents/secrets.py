@@ -13,7 +13,7 @@ SHORTEST = 8
 FLEETING_KEPT = 512
 
 _SECRET_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|DSN|WEBHOOK_URL)$|_SECRET_ACCESS_", re.I)
-_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
+URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 _OUR_SHAPES = re.compile(r"fable_[0-9a-f]{48}|sk-ant-[\w-]{8,}")
 _registered: set[str] = set()
 _fleeting: tuple[str, ...] = ()  # The latest first. Replaced whole, so that `redact` needs no lock.
@@ -52,6 +52,6 @@ def _known() -> tuple[str, ...]:
         # The rest are ordinary words and settings, such as SORT_KEY=created_at, that a result may hold too.
         if _SECRET_NAME.search(name) and not re.fullmatch(r"[a-z_]{,15}|/.*", value):
             found.add(value)
-        found.update(f":{password}@" for password in _URL_PASSWORD.findall(value))
+        found.update(f":{password}@" for password in URL_PASSWORD.findall(value))
     found |= {json.dumps(secret, ensure_ascii=False)[1:-1] for secret in found}  # As they look inside a dict.
     return tuple(secret for secret in found if len(secret) >= SHORTEST)

@@ -11,7 +11,6 @@ import cel
 from agents.jsontext import Json
 
 VARIABLES = ("args", "facts", "tool", "agent", "launcher")
-STRING = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 
 
 @lru_cache(maxsize=4096)
@@ -40,11 +39,6 @@ def holds(expression: str, variables: Json) -> bool | None:
 
 def number(result: Any) -> Decimal | None:
     return Decimal(repr(result)) if type(result) in (int, float) and math.isfinite(result) else None
-
-
-def code_of(expression: str) -> str:
-    """The expression with its strings emptied, for looking at its names and operators."""
-    return re.sub(STRING, '""', expression)
 
 
 @lru_cache(maxsize=4096)

@@ -24,7 +24,6 @@ from agents.declare.mcp.server import MCPServer
 LARGEST_EVENT_BYTES = 64 * 2**20
 SECRET_NAME = re.compile(r"key|token|secret|passw|credential|auth(?!or(?!iz))|cookie|session|(\b|_)(pat|dsn)$", re.I)
 LIKE_A_TOKEN = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w.+=-]{24,}")
-URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 
 logger = logging.getLogger(__name__)
 
@@ -108,7 +107,7 @@ class _Headers:
 def _register(pairs: Iterable[tuple[str, str]], by_name_only: bool = False, fleeting: bool = False) -> None:
     """Not every value: a folder or a tenant's name would be masked in every result that mentions it."""
     for name, value in pairs:
-        found = URL_PASSWORD.findall(value)
+        found = secrets.URL_PASSWORD.findall(value)
         found += map(unquote, found.copy())
         if (SECRET_NAME.search(name) and not os.path.exists(value)) or (
             not by_name_only and LIKE_A_TOKEN.fullmatch(value)
