@@ -1,4 +1,4 @@
-"""Finds tasks by a substring of their words. This and its migration are all that differ between the two databases."""
+"""Finds tasks by a substring of their words. This and its migrations are all that differ between the two databases."""
 
 from django.db import connection
 from django.db.models import QuerySet
@@ -11,6 +11,7 @@ from agents.models import Task
 WINDOW = 3000
 WORTH_READING_ON = 10  # Matches in the first window.
 MOST_TRIGRAMS = 48
+JOINT_BEFORE, JOINT_AFTER = 3, 2  # The letters on each side of a space that `history_joints` reads.
 NEW, INDEXED, FTS = "history_newtext", "history_indexedtext", "history_trigrams"
 
 Select = tuple[str, list[str]]
@@ -65,9 +66,18 @@ def _directly(table: str, term: str) -> Select:
 
 def _by_index(term: str) -> Select:
     if connection.vendor != "sqlite":
-        return f"SELECT task_id FROM {INDEXED} WHERE spelt LIKE %s", [f"%{term}%"]
+        select, given = f"SELECT task_id FROM {INDEXED} WHERE spelt LIKE %s", [f"%{term}%"]
+        phrase = _jointed(term)
+        return (f"{select} AND joints @> history_joints(%s)", [*given, phrase]) if phrase else (select, given)
     select, given = _directly(INDEXED, term)
     return f"{select} AND id IN (SELECT rowid FROM {FTS} WHERE {FTS} MATCH %s)", [*given, " ".join(_trigrams(term))]
+
+
+def _jointed(term: str) -> str:
+    """The part of a phrase whose joints every match has. Its first and last words may be cut too short to tell."""
+    words = term.split(spelling.SPACE)
+    words = words[len(words[0]) < JOINT_BEFORE : len(words) - (len(words[-1]) < JOINT_AFTER)]
+    return spelling.SPACE.join(words) if len(words) > 1 else ""
 
 
 def _trigrams(term: str) -> list[str]:

@@ -1,6 +1,8 @@
+import random
 from dataclasses import replace
 
 import pytest
+from django.core.management import call_command
 from django.db import connection
 from pydantic import BaseModel
 
@@ -42,6 +44,18 @@ def test_any_part_in_any_case_and_script(queue, listed, settle):
     expected = {term: [tasks[prompt]] for prompt, terms in FOUND_BY.items() for term in terms}
     expected |= {term: [] for term in ABSENT}
     assert {term: listed(q=term) for term in expected} == expected
+
+
+def test_a_phrase_is_found_wherever_it_is_cut(queue):
+    chance = random.Random(1)
+    words = ["a", "to", "the", "then", "other", "退款", "7", "x.y"]
+    texts = {queue(text): text for text in (" ".join(chance.choices(words, k=8)) for _ in range(25))}
+    indexing.catch_up()
+    for text in chance.choices(list(texts.values()), k=150):
+        start = chance.randrange(len(text) - 1)
+        if term := text[start : start + chance.randint(2, 16)].strip():
+            found = search.matching(Task.objects.all(), term).values_list("pk", flat=True)
+            assert set(found) == {task for task, other in texts.items() if term in other}, term
 
 
 def test_every_kind_of_text_is_searched(launch, listed, settle):
@@ -101,3 +115,12 @@ def test_adding_text_is_one_statement_and_an_idle_sweep_one_query(queue, django_
         indexing.catch_up()
     with django_assert_num_queries(1):
         indexing.catch_up()
+
+
+@pytest.mark.django_db(transaction=True)
+def test_text_from_before_the_joints_is_found_by_phrase(queue):
+    call_command("migrate", "history", "0002", verbosity=0)
+    task = queue("refund the customer")
+    indexing.catch_up()
+    call_command("migrate", verbosity=0)
+    assert [found.pk for found in search.matching(Task.objects.all(), "fund the cust")] == [task]
