@@ -1,8 +1,6 @@
 """Django's PostgreSQL backend, with prepared statements on request, and a pool that notices a restart for free."""
 
-import math
 import select
-import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -15,15 +13,14 @@ from psycopg.pq import TransactionStatus
 from fable_site.backends.postgresql.statements import Statements
 
 KEPT_WARM = 3
-JUST_USED_SECONDS = 0.01
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
     _suspect: set[str] = set()  # The aliases whose pool has just failed, for every thread.
-    _warm: defaultdict[Any, list[tuple[Any, float]]] = defaultdict(list)  # By pool, each with when it was last used.
+    _warm: defaultdict[Any, list[Any]] = defaultdict(list)  # By pool.
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
-        if self.alias in self._suspect:
+        if self.alias in self._suspect and not self._warm[self.pool]:
             # The pool would have each caller wait out its time-out, and requests would queue behind them for minutes.
             psycopg.connect(**conn_params).close()
             self._suspect.discard(self.alias)
@@ -34,11 +31,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
             raise
 
     def _live_connection(self, conn_params: dict[str, Any]) -> Any:
-        try:
-            connection, since = self._warm[self.pool].pop()
-        except IndexError:
-            connection, since = super().get_new_connection(conn_params), -math.inf
-        if self.pool and time.monotonic() - since > JUST_USED_SECONDS and _has_hung_up(connection):
+        connection = next(self._take_warm(), None) or super().get_new_connection(conn_params)
+        if self.pool and _has_hung_up(connection):
             # Its neighbours went the same way. The pool's own check would find them one by one, sleeping in between.
             for each in (connection, *self._take_warm()):
                 each.close()
@@ -52,16 +46,17 @@ class DatabaseWrapper(base.DatabaseWrapper):
         self._statements.waiting.clear()
         connection = self.connection
         idle = self.pool and connection.autocommit and connection.pgconn.transaction_status == TransactionStatus.IDLE
-        if idle and connection._pool is self.pool and len(warm := self._warm[self.pool]) < KEPT_WARM:
+        spare = idle and connection._pool is self.pool and not self.pool.get_stats()["requests_waiting"]
+        if spare and len(warm := self._warm[self.pool]) < KEPT_WARM:
             self.connection = None
-            warm.append((connection, time.monotonic()))
+            warm.append(connection)
         else:
             super()._close()  # type: ignore[misc]
 
     def _take_warm(self) -> Iterator[Any]:
         with suppress(IndexError):
             while True:
-                yield self._warm[self.pool].pop()[0]
+                yield self._warm[self.pool].pop()
 
     def close_pool(self) -> None:
         for connection in self._take_warm():

@@ -30,7 +30,9 @@ class Statements:
     def send(self) -> list[tuple[Any, ...]]:
         """Runs what is waiting, up to the first that fails. Returns the rows of the last."""
         self.adapters.set_pgresult(result := self._run())
-        return self.adapters.load_rows(0, result.ntuples, tuple)
+        rows = self.adapters.load_rows(0, result.ntuples, tuple)
+        self.adapters.set_pgresult(None)  # It may hold megabytes.
+        return rows
 
     def commit(self) -> None:
         if not self.waiting and self.connection.pgconn.transaction_status == TransactionStatus.IDLE:
