@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 KEY = "ANTHROPIC_API_KEY"
 CREDENTIALS = (KEY, "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_PROFILE", "ANTHROPIC_FEDERATION_RULE_ID")
-SDK_TELEMETRY = "X-Stainless-"
+SDK_TELEMETRY = "x-stainless-"
 BEFORE_ADAPTIVE_THINKING = re.compile(r"claude-(3|[a-z]+-4(-[0-5])?(-\d{8})?$)")
 
 
@@ -92,13 +92,13 @@ def _endpoint(*settings: str | None) -> Endpoint:
 
     local = not any(os.environ.get(name) for name in CREDENTIALS)
     sdk = anthropic.Anthropic(api_key="none" if local else None, http_client=_client())
-    headers = {name: value.strip() for name, value in sdk.default_headers.items() if isinstance(value, str)}
-    headers = {name: value for name, value in headers.items() if not name.startswith(SDK_TELEMETRY)}
+    given = {name.lower(): value.strip() for name, value in sdk.default_headers.items() if isinstance(value, str)}
+    headers = {name: value for name, value in given.items() if not name.startswith(SDK_TELEMETRY)}
     for name, value in headers.items():
         if not (value.isascii() and value.isprintable()):  # The HTTP library's own error would quote the key.
             raise ModelError(f"The {name} header for Claude has a line break or an odd character. Check {KEY}.")
     url = sdk.base_url.copy_with(raw_path=sdk.base_url.raw_path + b"v1/messages")
-    return Endpoint(url, httpx2.Headers({"Accept-Encoding": "gzip, deflate"} | headers), sdk.custom_auth)
+    return Endpoint(url, httpx2.Headers({"accept-encoding": "gzip, deflate"} | headers), sdk.custom_auth)
 
 
 def _client() -> "httpx2.Client":

@@ -28,7 +28,7 @@ class Recorder(BaseHTTPRequestHandler):
         if self.path.endswith("/oauth/token"):
             status, body = 200, json.dumps({"access_token": "exchanged", "token_type": "Bearer", "expires_in": 3600})
         else:
-            headers = {name.lower(): value for name, value in self.headers.items()}
+            headers = {name.lower(): self.headers.get_all(name) for name in self.headers}
             self.server.seen.append((self.path, headers))
             status, body = 502, "<h1>Bad gateway</h1>"
         self.send_response(status)
@@ -61,6 +61,7 @@ def ask():
         {"ANTHROPIC_API_KEY": "a-key"},
         {"ANTHROPIC_API_KEY": " a-key\n"},
         {"ANTHROPIC_AUTH_TOKEN": "a-token", "ANTHROPIC_CUSTOM_HEADERS": "X-Team: ops\nanthropic-beta: some-beta"},
+        {"ANTHROPIC_API_KEY": "a-key", "ANTHROPIC_CUSTOM_HEADERS": "authorization: Bearer gateway"},
         FEDERATION,
     ],
 )
