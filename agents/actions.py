@@ -11,7 +11,7 @@ from django.utils import timezone
 from agents import access, jsontext, limits, live, log, providers, signals, sql, tasks
 from agents.declare import registry
 from agents.declare.agent import Agent
-from agents.declare.parameters import validated
+from agents.declare.parameters import validated, without_extras
 from agents.engine import budget
 from agents.engine.gate import gate
 from agents.engine.index import words
@@ -167,7 +167,8 @@ def checked_inputs(agent: Agent, inputs: Json | None) -> Json:
         if inputs:
             raise Invalid(f"The agent {agent.name} takes no inputs.")
         return {}
-    values: Json = jsontext.plain(jsontext.checked(jsontext.exact(validated(agent.inputs, inputs or {}))))
+    parsed = validated(without_extras(agent.inputs), inputs or {})
+    values: Json = jsontext.plain(jsontext.checked(jsontext.exact(parsed)))
     for name, value in values.items():
         if holds_secret(value):  # Tools are run with the inputs, so they cannot be masked as a prompt is.
             raise Invalid(f"{name}: This holds one of the server's keys or another secret. Take it out.")

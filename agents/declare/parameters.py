@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Any, Optional, Protocol
 
 import pydantic
@@ -123,6 +124,14 @@ def _flags_made_numbers(given: Any, parsed: Any, path: str = "") -> Iterator[str
     elif isinstance(given, list) and isinstance(parsed, list):
         for number, pair in enumerate(zip(given, parsed, strict=False)):
             yield from _flags_made_numbers(*pair, f"{path}.{number}")
+
+
+@lru_cache(256)
+def without_extras(model: type[pydantic.BaseModel]) -> type[pydantic.BaseModel]:
+    """Refuses unknown names, unless its author has said what to do with them. A misspelt one would get the default."""
+    if "extra" in model.model_config:
+        return model
+    return type(model.__name__, (model,), {"model_config": {"extra": "forbid"}, "__module__": model.__module__})
 
 
 def validated(model: type[pydantic.BaseModel], given: Any) -> pydantic.BaseModel:

@@ -3,9 +3,10 @@ from datetime import date
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test.client import MULTIPART_CONTENT
-from pydantic import BaseModel
+from pydantic import AliasChoices, BaseModel, Field
 
 from agents import Agent, ToolContext, limits, tool
+from agents.errors import Invalid
 from agents.files import actions as files
 from agents.models import Task
 from agents.testing import call
@@ -119,3 +120,20 @@ def test_an_upload_serves_one_launch_by_its_owner(api, operator, admin):
         409,
     ]
     assert Task.objects.count() == 1
+
+
+def test_a_misspelt_input_is_refused_and_does_not_get_the_default(launch):
+    class Purge(BaseModel):
+        keep_days: int = Field(0, validation_alias=AliasChoices("keep_days", "days"))
+        parent: "Purge | None" = None
+
+    class Lenient(Purge, extra="ignore"):
+        pass
+
+    def inputs_of(model, **given):
+        return launch("Done.", agent=Agent(name="purge", instructions="Help.", inputs=model), inputs=given).task.inputs
+
+    with pytest.raises(Invalid, match="keep_day: Extra inputs"):
+        inputs_of(Purge, keep_day=30)
+    assert inputs_of(Purge, days=30, parent={}) == {"keep_days": 30, "parent": {"keep_days": 0, "parent": None}}
+    assert inputs_of(Lenient, note="x") == {"keep_days": 0, "parent": None}
