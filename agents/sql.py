@@ -67,7 +67,10 @@ def quick(statement: str, parameters: Sequence[Any] = (), wait: bool = True) -> 
 
 
 def write(statement: str, parameters: Sequence[Any]) -> None:
-    """`quick` with no result. In a transaction it may be sent, and so fail, with the next statement or commit."""
+    """`quick` with no result. In a transaction it may be sent, and so fail, with the next statement or the commit.
+
+    A cursor that is already open does not send it.
+    """
     quick(statement, parameters, wait=False)
 
 
@@ -106,7 +109,7 @@ def select(
 ) -> list[Row]:
     """The rows that match. The fields that it goes `without` are deferred."""
     locking = " FOR NO KEY UPDATE" if lock and connections["default"].features.has_select_for_update else ""
-    found = quick(f"SELECT {columns(model, without)} FROM {model._meta.db_table} WHERE {where}{locking}", parameters)
+    found = _read(f"SELECT {columns(model, without)} FROM {model._meta.db_table} WHERE {where}{locking}", parameters)
     return instances(model, found, without)
 
 
@@ -117,11 +120,16 @@ def select_with(
     key: Any = model._meta.get_field(related)
     table, other, width = model._meta.db_table, key.related_model, len(_fields(model))
     joined = f"{table} JOIN {other._meta.db_table} ON {other._meta.db_table}.id = {table}.{key.column}"
-    found = quick(f"SELECT {columns(model)}, {columns(other, without)} FROM {joined} WHERE {where}", parameters)
+    found = _read(f"SELECT {columns(model)}, {columns(other, without)} FROM {joined} WHERE {where}", parameters)
     rows = instances(model, [values[:width] for values in found])
     for row, pointed_to in zip(rows, instances(other, [values[width:] for values in found], without), strict=True):
         key.set_cached_value(row, pointed_to)
     return rows
+
+
+def _read(statement: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
+    """A list of ids makes a statement for each of its lengths, and a connection keeps all that it has prepared."""
+    return (quick if len(parameters) <= ROWS_WORTH_PREPARING else query)(statement, parameters)
 
 
 def instances(model: type[Row], rows: list[tuple[Any, ...]], without: tuple[str, ...] = ()) -> list[Row]:

@@ -98,7 +98,10 @@ class Journal:
         return bool(found[0][0])
 
     def _bring_up_to_date(self, poked: bool) -> None:
-        """The same for a row that is locked already, so that the answer is known and need not be waited for."""
+        """The same for a row that is locked already, so that the answer is known and need not be waited for.
+
+        Nobody else can have poked it since, and nothing that runs inside `locked` may.
+        """
         fields, parking = self._changes({})
         self.released = bool(parking) and not poked
         fields |= parking if self.released else {}
