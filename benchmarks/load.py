@@ -1,6 +1,6 @@
 """Times the engine and its sockets on a running site with default settings and an instant scripted model. Linux only.
 
-python -m benchmarks.load [--cluster] [--scale 0.1] [turn click flow long_task sockets waiting start memory]
+python -m benchmarks.load [--cluster] [--scale 0.1] [turn click flow crowd disk long_task sockets waiting start memory]
 """
 
 import argparse
@@ -25,6 +25,15 @@ from tests import sites
 from tests.sites import Site, until
 
 ANSWER = "The refund has been issued, and will arrive within five days. " * 4
+UNCOMPRESSED = 1500  # PostgreSQL would squeeze a longer sample result, which is all one letter, to nothing.
+DATABASE_BYTES = """
+from django.db import connection
+from agents.sql import query
+print(query({
+    "postgresql": "SELECT pg_database_size(current_database())",
+    "sqlite": "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
+}[connection.vendor])[0][0])
+"""
 
 
 def launch(site: Site, *turns: Turn | str) -> tuple[int, Script]:
@@ -79,15 +88,36 @@ def click(site: Site, scale: float) -> str:
     return f"{1000 * statistics.median(times):.1f} ms from an approval to the tool's start (median of 21)"
 
 
-def flow(site: Site, scale: float) -> str:
-    left = count = int(200 * scale)
+def refunds(site: Site, count: int, delay: float = 0) -> float:
+    """Launches them at once and approves each. Returns the seconds until the last has asked for its final reply."""
+    scripts = [[replace(each, delay=delay) for each in (*reads(2, 0), payment(), Turn(ANSWER))] for _ in range(count)]
     began = time.time()
     with ThreadPoolExecutor(4) as pool:
-        scripts = list(pool.map(lambda _: launch(site, *reads(2, 0), payment(), ANSWER)[1], range(count)))
-        while left:
-            left -= len(list(pool.map(site.decide, until(lambda: site.get("/approvals", status="pending")["items"]))))
+        launched = list(pool.map(lambda turns: launch(site, *turns)[1], scripts))
+        while count:
+            count -= len(list(pool.map(site.decide, until(lambda: site.get("/approvals", status="pending")["items"]))))
     settled(site, "active")
-    return f"{count / (max(script.times[-1] for script in scripts) - began):.0f} refunds a second, {count} at once"
+    return max(script.times[-1] for script in launched) - began
+
+
+def flow(site: Site, scale: float) -> str:
+    count = int(200 * scale)
+    return f"{count / refunds(site, count):.0f} refunds a second, {count} at once"
+
+
+def crowd(site: Site, scale: float) -> str:
+    count = int(500 * scale)
+    return f"{refunds(site, count, delay=3) - 9:.1f} s beyond the model's own 12, for {count} refunds at once"
+
+
+def disk(site: Site, scale: float) -> str:
+    sizes = {}
+    for turns in (int(count * scale) for count in (60, 200, 600)):
+        before = int(site.shell(DATABASE_BYTES))
+        for _ in range(3):
+            site.reaches(launch(site, *reads(turns, UNCOMPRESSED), ANSWER)[0], "completed", 600)
+        sizes[turns] = (int(site.shell(DATABASE_BYTES)) - before) / 3000 / turns
+    return "KB for each turn: " + ", ".join(f"{size:.1f} in a task of {turns}" for turns, size in sizes.items())
 
 
 def long_task(site: Site, scale: float) -> str:
@@ -178,7 +208,10 @@ def memory(site: Site, scale: float) -> str:
     return f"{sizes} MB after each fifth of {count:,} tasks in a row"
 
 
-MEASURES = {each.__name__: each for each in (turn, click, flow, long_task, sockets, waiting, start, memory)}
+ALL = (turn, click, flow, crowd, disk, long_task, sockets, waiting, start, memory)
+MEASURES = {each.__name__: each for each in ALL}
+    each.__name__: each for each in (turn, click, flow, crowd, disk, long_task, sockets, waiting, start, memory)
+}
 
 
 def main() -> None:
