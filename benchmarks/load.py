@@ -210,8 +210,6 @@ def memory(site: Site, scale: float) -> str:
 
 ALL = (turn, click, flow, crowd, disk, long_task, sockets, waiting, start, memory)
 MEASURES = {each.__name__: each for each in ALL}
-    each.__name__: each for each in (turn, click, flow, crowd, disk, long_task, sockets, waiting, start, memory)
-}
 
 
 def main() -> None:
