@@ -1,28 +1,15 @@
-from typing import Self
-
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from agents import access
-from agents.errors import NotFound
 from agents.fields import ExactJSONField, JSONTextField
-from agents.permissions import Actor
+from agents.owned import OwnedQuerySet
 
 # Enough of a call's arguments to find its twins by, and short enough for any index.
 ARGUMENTS_START = models.Func("arguments", template="substr(%(expressions)s, 1, 100)", output_field=models.TextField())
 
-
-class TaskQuerySet(models.QuerySet["Task"]):
-    def visible_to(self, user: Actor) -> Self:
-        return self.filter(access.visible(user))
-
-    def find(self, user: Actor, task_id: int) -> "Task":
-        try:
-            return self.visible_to(user).get(pk=task_id)
-        except Task.DoesNotExist:
-            raise NotFound(f"There is no task {task_id}.") from None
+TaskQuerySet = OwnedQuerySet["Task"]
 
 
 class Task(models.Model):

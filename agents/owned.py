@@ -1,4 +1,4 @@
-"""What schedules and batches share: each launches one agent's tasks as its owner."""
+"""Rows that belong to one agent, and the checks on those that launch its tasks as an owner: schedules and batches."""
 
 from typing import Self, TypeVar
 

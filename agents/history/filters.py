@@ -9,7 +9,7 @@ from django.db.models import Exists, Max, Min, OuterRef, Q, QuerySet, TextChoice
 from ninja import Schema
 from pydantic import BeforeValidator, Field, ValidationError
 
-from agents import jsontext, paging
+from agents import changes, jsontext, paging
 from agents.errors import Invalid
 from agents.history import search
 from agents.models import Call, Task
@@ -42,7 +42,7 @@ CALLS = {
     Change.FAILED: Q(outcome__in=FAILED),
     Change.UNKNOWN: Q(write=True, outcome=Outcome.UNKNOWN),
 }
-MAY_HAVE_CHANGED = Q(write=True, outcome__in=(Outcome.OK, *Call.UNSETTLED))
+MAY_HAVE_CHANGED = Q(write=True, outcome__in=changes.MAY_HAVE_HAPPENED)
 
 
 def _given(value: Any) -> Any:
