@@ -57,7 +57,7 @@ def _send(task_id: int) -> None:
         return
     try:
         with advance.app.producer_or_acquire() as producer:
-            # The least that Celery's protocol takes. `apply_async` costs three times as much, on a person's click.
+            # The least that Celery's protocol takes. `apply_async` builds far more, on a person's click.
             headers = {"task": advance.name, "id": f"{task_id}-{time.time_ns()}"}
             producer.publish([[task_id], {}, {}], routing_key=settings.CELERY_TASK_DEFAULT_QUEUE, headers=headers)
     except Exception as error:
